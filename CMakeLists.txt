@@ -1,6 +1,6 @@
 cmake_minimum_required(VERSION 3.25)
 # C++ is enabled only to link glslang.
-project(ulpscope VERSION 0.1.0 LANGUAGES C CXX)
+project(ulpscope VERSION 0.1.1 LANGUAGES C CXX)
 
 option(ULPSCOPE_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
 option(ULPSCOPE_TESTS "Build the tests and benchmarks" ON)
@@ -15,6 +15,11 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 add_compile_definitions(_GNU_SOURCE ULPSCOPE_VERSION="${PROJECT_VERSION}")
 add_compile_options(-Wall -Wextra -Werror -ffp-contract=off -fno-math-errno -fno-trapping-math
                     -fopenmp-simd)
+if(CMAKE_C_COMPILER_ID STREQUAL Clang)
+  # The hot loops join conditions with & and |, so as not to branch, and are tuned with GCC's pragmas.
+  add_compile_options(-Wno-bitwise-instead-of-logical -Wno-bitwise-conditional-parentheses
+                      -Wno-unknown-pragmas -Wno-pass-failed -Wno-missing-field-initializers)
+endif()
 include_directories(${PROJECT_SOURCE_DIR})
 if(ULPSCOPE_SANITIZE)
   add_compile_options(-O1 -fsanitize=address,undefined -fno-sanitize-recover=all)

@@ -18,8 +18,9 @@ struct device_info {
     uint8_t uuid[16];   /* zero if the API has none */
     unsigned types;     /* bit t is set if the device has enum type t */
     bool is_software;
-    bool has_fast_f64;     /* a GPU whose f64 runs at no less than a quarter of f32's rate */
-    unsigned native_index; /* the backend's own way to find it again */
+    bool has_fast_f64;       /* a GPU whose f64 runs at no less than a quarter of f32's rate */
+    bool wants_understudies; /* it compiles one program at a time, into a cache on disk */
+    unsigned native_index;   /* the backend's own way to find it again */
 };
 
 /* How a device took a target's options, for targets.csv. */

@@ -23,6 +23,8 @@ enum status library_load(const char *file, const struct library_symbol *symbols,
 #include <sanitizer/asan_interface.h>
 #include <sanitizer/lsan_interface.h>
 
+/* The linker would drop these from a file of their own, since nothing of ours calls them. */
+
 /* Drivers leak, and some are unloaded by the time that LeakSanitizer looks. */
 const char *__lsan_default_suppressions(void)
 {

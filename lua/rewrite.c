@@ -4,11 +4,16 @@
 
 #include "lua/lexer.h"
 
+#include <string.h>
+
 #define GUARD(name) " ulpscope_guard_" name
 
 /* In the order of guards.for_chunk. */
-static const char chunk_head[] = "local" GUARD("test") "," GUARD("default") "," GUARD(
-    "equal") "," GUARD("key") "," GUARD("bound") " = ...; return function(...) ";
+/* clang-format off */
+static const char chunk_head[] =
+    "local" GUARD("test") "," GUARD("default") "," GUARD("equal") "," GUARD("key") ","
+    GUARD("bound") "," GUARD("numeral") " = ...; return function(...) ";
+/* clang-format on */
 
 /* What the text alone says of an expression's value. */
 enum shape {
@@ -183,19 +188,36 @@ static enum shape parse_suffixed(struct parser *parser)
     return shape;
 }
 
+/* Hands what was just read, as a string, to the guard of numerals that Lua reads otherwise than
+ * they look: -0, and a hex integer that may wrap. */
+static void guard_if_numeral_misleads(struct parser *parser, size_t start)
+{
+    const char *text = parser->lexer.text + start;
+    size_t length = parser->lexer.previous.end - start;
+    bool is_long_hex = length >= strlen("0x8000000000000000") &&
+                       g_ascii_strncasecmp(text, "0x", 2) == 0 &&
+                       2 + strspn(text + 2, "0123456789abcdefABCDEF") == length;
+    if (is_long_hex || (length == 2 && strncmp(text, "-0", 2) == 0))
+        enclose(parser, start, "(" GUARD("numeral") "'", "')", 0);
+}
+
 static enum shape parse_simple(struct parser *parser)
 {
-    enum token_kind kind = parser->lexer.token.kind;
+    struct token token = parser->lexer.token;
     if (accept(parser, "..."))
         return SHAPE_LOOKUP;
-    if (kind == TOKEN_NUMBER || kind == TOKEN_STRING || AT_ANY(parser, "nil", "true", "false"))
+    if (token.kind == TOKEN_NUMBER) {
         skip(parser);
-    else if (accept(parser, "{"))
+        guard_if_numeral_misleads(parser, token.start);
+    } else if (token.kind == TOKEN_STRING || AT_ANY(parser, "nil", "true", "false")) {
+        skip(parser);
+    } else if (accept(parser, "{")) {
         parse_table(parser);
-    else if (accept(parser, "function"))
+    } else if (accept(parser, "function")) {
         parse_function(parser);
-    else
+    } else {
         return parse_suffixed(parser);
+    }
     return SHAPE_PLAIN;
 }
 
@@ -203,10 +225,11 @@ static enum shape parse_simple(struct parser *parser)
 static enum shape parse_operand(struct parser *parser)
 {
     if (accept(parser, "not")) {
-        size_t start = here(parser);
-        guard_test(parser, start, parse_operand(parser));
+        size_t operand = here(parser);
+        guard_test(parser, operand, parse_operand(parser));
         return SHAPE_PLAIN;
     }
+    size_t start = here(parser);
     if (!AT_ANY(parser, "-", "~", "#")) {
         enum shape shape = parse_simple(parser);
         if (!at(parser, "^"))
@@ -214,6 +237,7 @@ static enum shape parse_operand(struct parser *parser)
     }
     skip(parser);
     parse_operand(parser);
+    guard_if_numeral_misleads(parser, start);
     return SHAPE_COMPUTED;
 }
 

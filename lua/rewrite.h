@@ -4,6 +4,8 @@
  *
  *     if a == b and c then t[k] = d or e end
  *     if test(equal(a, b) and c) then t[key(k)] = default(d) or e end
+ *
+ * A numeral that Lua reads otherwise than it looks goes to a guard too, as in numeral'-0'.
  */
 #pragma once
 

@@ -45,7 +45,11 @@ static int run_file(lua_State *L)
         lua_rawseti(L, -2, i + 1);
     }
     lua_pushboolean(L, options->allow_module);
-    lua_call(L, 2, 0);
+    lua_call(L, 2, 1);
+    for (int i = 0; options->define_is_read && lua_rawgeti(L, -1, i + 1) != LUA_TNIL; i++) {
+        options->define_is_read[i] |= lua_toboolean(L, -1);
+        lua_pop(L, 1);
+    }
     return 0;
 }
 

@@ -16,6 +16,8 @@ extern const struct scenario_limits scenario_default_limits;
 struct scenario_options {
     struct scenario_limits limits;
     const char *const *defines; /* "name=value", for the table args; NULL ends the list */
+    /* If not NULL, loading sets the flag of each define that the scenario may read. */
+    bool *define_is_read;
     /* Gets warnings ("file:line: warning: ...") and what the scenario prints. */
     void (*say)(const char *line, void *context);
     void *context;

@@ -53,7 +53,7 @@ local families = {
     return {
       fmod = fmod(x, y), copysign = copysign(x, y), cbrt = cbrt(x), hypot = hypot(x, y),
       exp10 = exp10(x), expm1 = expm1(x), log10 = log10(x), log1p = log1p(x),
-      pown = pown(x, exponent_from(y)), erf = erf(x), erfc = erfc(x), sinpi = sinpi(x),
+      pown = pown(x, exponent_from(y)), erf = erf(x), erfc = erfc(x),
     }
   end,
   approximations = function(x, y)
@@ -64,7 +64,14 @@ local families = {
     }
   end,
 }
-local has_third_input = { arithmetic = true, choices = true, geometry = true }
+local input_counts = { arithmetic = 3, choices = 3, geometry = 3 }
+
+-- Each other function is a family of its own.
+-- Generated: build/tests/backends_generated_test --write
+families.sinpi = function(x) return { sinpi = sinpi(x) } end
+input_counts.sinpi = 1
+families.cospi = function(x) return { cospi = cospi(x) } end
+input_counts.cospi = 1
 
 for type_name, T in pairs { f16 = f16, f32 = f32, f64 = f64 } do
   local axes = {
@@ -74,10 +81,17 @@ for type_name, T in pairs { f16 = f16, f32 = f32, f64 = f64 } do
   }
   for family, expr in pairs(families) do
     for axis_name, axis in pairs(axes) do
-      local z = axis_name == "specials" and values(T, { -1, 0, 0.5, inf }) or axis
+      local count = input_counts[family] or 2
+      local domain = { x = axis }
+      if count > 1 then
+        domain.y = axis
+      end
+      if count > 2 then
+        domain.z = axis_name == "specials" and values(T, { -1, 0, 0.5, inf }) or axis
+      end
       case(("%s_%s_%s"):format(family, type_name, axis_name)) {
         expr = expr,
-        domain = { x = axis, y = axis, z = has_third_input[family] and z or nil },
+        domain = domain,
         tolerance = tolerance,
       }
     end

@@ -1,32 +1,39 @@
 #!/usr/bin/env bash
-# bundle.sh BUILD DIR, from the repository's root: gathers in DIR what runs the end-to-end tests
-# and the benchmarks on a machine that has only glibc, libstdc++ and its GPU's drivers.
+# bundle.sh BUILD DIR, from the repository's root: gathers in DIR what runs the tests and the
+# benchmarks on a machine that has only glibc, libstdc++ and its GPU's drivers.
 set -euo pipefail
 build=$1
 bundle=$(realpath -m "$2")
+sources=(CMakeLists.txt README.md backends core docs lua scenarios tests)
 
 if [[ -f $bundle/.ulpscope-bundle ]]; then
-    rm -rf "${bundle:?}"/{bin,lib,sdk,scenarios,tests,docs}
+    (cd "$bundle" && rm -rf bin lib sdk layers "${sources[@]}")
 elif [[ -e $bundle && -n $(ls -A "$bundle") ]]; then
     echo "bundle: $bundle is neither empty nor an earlier bundle" >&2
     exit 1
 fi
-mkdir -p "$bundle/bin"
+mkdir -p "$bundle"/{bin,layers,sdk/include,sdk/lib}
 touch "$bundle/.ulpscope-bundle"
 
-install -s -t "$bundle/bin" "$build"/{ulpscope,ulpscope-faulty,bench-*} "$(command -v lua5.4)"
+install -s -t "$bundle/bin" "$build"/{ulpscope,ulpscope-faulty,bench-*} /usr/bin/{lua5.4,glslangValidator,xmllint}
+# A build folder keeps the programs of tests that are gone, so ctest names them.
+ctest --test-dir "$build" -N -L unit | awk -v folder="$build/tests/" '$2 ~ /^#/ { print folder $3 }' |
+    xargs install -s -t "$bundle/bin"
 packaging/carry_libraries.sh "$bundle"
 
-# What the reproducers of "explain" are built with.
-mkdir -p "$bundle"/sdk/{include,lib}
-(cd /usr/include && find CL EGL KHR GL/glcorearb.h vk_video vulkan -name '*.h' -print0 |
+layer=VkLayer_khronos_validation
+cp "$(cc -print-file-name="lib$layer.so")" "$bundle/layers"
+sed "s|\"lib$layer|\"./lib$layer|" "/usr/share/vulkan/explicit_layer.d/$layer.json" >"$bundle/layers/$layer.json"
+
+# What the reproducers of "explain" and the tests' odd drivers are built with.
+(cd /usr/include && find CL EGL KHR epoxy GL/glcorearb.h vk_video vulkan -name '*.h' -print0 |
     xargs -0 cp --parents -t "$bundle/sdk/include")
-for name in OpenCL vulkan EGL; do
-    ln -s "../../lib/ulpscope/carried/lib$name.so.1" "$bundle/sdk/lib/lib$name.so"
+for name in libOpenCL.so.1 libvulkan.so.1 libEGL.so.1 libepoxy.so.0; do
+    ln -s "../../lib/ulpscope/carried/$name" "$bundle/sdk/lib/${name%.*}"
 done
 
-cp -r --parents scenarios tests/e2e tests/bench docs "$bundle"
-# These need programs or sources that a bundle does not hold, and no GPU.
-rm -f "$bundle"/tests/e2e/{browser,checkers,fleet,install,modules,slurm,spreadsheet}_test.lua
+cp -r "${sources[@]}" "$bundle"
+# These need the build's tools, Slurm or LibreOffice, and no GPU.
+rm "$bundle"/tests/e2e/{install,slurm,spreadsheet}_test.lua
 install tools/bundle_run.sh "$bundle/run"
 echo "$bundle holds $(du -sm "$bundle" | cut -f1) MiB; \"$bundle/run\" says how to use it."

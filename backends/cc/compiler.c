@@ -1,10 +1,10 @@
 #include "backends/cc/compiler.h"
 
 #include "backends/emit/dialect.h"
+#include "core/base/scratch.h"
 
 #include <dlfcn.h>
 #include <fenv.h>
-#include <glib/gstdio.h>
 #include <gnu/libc-version.h>
 
 static const char *const commands[] = {"cc", "gcc", "clang"};
@@ -86,16 +86,6 @@ enum status compilers_list(GArray *devices, struct error *err)
     return STATUS_OK;
 }
 
-static void remove_folder(const char *folder)
-{
-    g_autoptr(GDir) entries = g_dir_open(folder, 0, NULL);
-    for (const char *name; entries && (name = g_dir_read_name(entries));) {
-        g_autofree char *path = g_build_filename(folder, name, NULL);
-        g_remove(path);
-    }
-    g_rmdir(folder);
-}
-
 static void *load(const char *path, char **log)
 {
     /* A library linked with -ffast-math may turn flushing on as it loads. */
@@ -104,7 +94,7 @@ static void *load(const char *path, char **log)
     void *library = dlopen(path, RTLD_NOW | RTLD_LOCAL);
     fesetenv(&environment);
     if (!library)
-        *log = g_strdup(dlerror());
+        *log = g_strconcat("cannot load what was compiled under TMPDIR: ", dlerror(), NULL);
     return library;
 }
 
@@ -125,16 +115,16 @@ static void *build_in(const char *folder, char *const *arguments, const char *so
     g_auto(GStrv) command = g_strv_builder_end(builder);
     g_auto(GStrv) environment = g_environ_setenv(g_get_environ(), "TMPDIR", folder, TRUE);
     g_autofree char *output = run((const char *const *)command, environment, log);
-    if (output)
-        return load(library_path, log);
+    return output ? load(library_path, log) : NULL;
+}
 
-    /* The log goes into results, which must not depend on the folder's random name. */
+/* The log goes into results, which must not depend on the folder's random name. */
+static char *without_folder(const char *log, const char *folder)
+{
     g_autofree char *prefix = g_strconcat(folder, "/", NULL);
-    GString *messages = g_string_new(*log);
-    g_string_replace(messages, prefix, "", 0);
-    g_free(*log);
-    *log = g_string_free(messages, FALSE);
-    return NULL;
+    GString *text = g_string_new(log);
+    g_string_replace(text, prefix, "", 0);
+    return g_string_free(text, FALSE);
 }
 
 void *compiler_build(char *const *arguments, const char *source, char **log)
@@ -145,7 +135,10 @@ void *compiler_build(char *const *arguments, const char *source, char **log)
         *log = g_strdup(failure->message);
         return NULL;
     }
-    void *library = build_in(folder, arguments, source, log);
-    remove_folder(folder);
+    g_autofree char *messages = NULL;
+    void *library = build_in(folder, arguments, source, &messages);
+    scratch_remove(folder);
+    if (!library)
+        *log = without_folder(messages, folder);
     return library;
 }

@@ -25,6 +25,8 @@ static const struct spelling c_spellings[] = {
     {SPELL(POWN, ON_FLOAT, "($T)pow($0, $1)"), .note = "written as pow in f64"},
     {SPELL(SINPI, ON_F64, "sin_pi($0)"), SIN_PI},
     {SPELL(SINPI, ON_FLOAT, "(float)sin_pi($0)"), .widens = true, SIN_PI},
+    {SPELL(COSPI, ON_FLOAT, "($T)sin(M_PI * (0.5 - fabs(remainder($0, 2))))"),
+     .note = "written as sin in f64, after a reduction"},
     {ESTIMATE(FAST_RECIP, "_mm_rcp_ss")},
     {ESTIMATE(FAST_RSQRT, "_mm_rsqrt_ss")},
     {0},

@@ -47,6 +47,7 @@ static const struct spelling cuda_spellings[] = {
     {SPELL(RSQRT, ON_FLOAT, "rsqrt$f($0)")},
     {SPELL(POWN, ON_FLOAT, "pow($0, $1)"), .widens = true}, /* the overload for an int */
     {SPELL(SINPI, ON_FLOAT, "sinpi$f($0)"), .widens = true},
+    {SPELL(COSPI, ON_FLOAT, "cospi$f($0)"), .widens = true},
     {SPELL(FAST_RECIP, ON_F32, "rcp_approx($0)"),
      .helper = APPROXIMATE("rcp_approx", "rcp.approx.ftz.f32", "f")},
     {SPELL(FAST_RECIP, ON_F64, "rcp_approx($0)"),

@@ -2,6 +2,7 @@
 
 #include "backends/library.h"
 
+#include <dlfcn.h>
 #include <glib.h>
 
 typedef struct nvrtc_program *nvrtc_program;
@@ -30,7 +31,19 @@ static struct {
 #undef X
 } nvrtc;
 
-enum status nvrtc_load(int driver_major, struct error *err)
+/* NVRTC looks for this on the library path alone, unless it is loaded already. If it is missing,
+ * each compile's log says so. */
+static void load_builtins(const char *folder)
+{
+    int major = 0, minor = 0;
+    nvrtc.Version(&major, &minor);
+    g_autofree char *name = g_strdup_printf("libnvrtc-builtins.so.%d.%d", major, minor);
+    g_autofree char *path = g_build_filename(folder, name, NULL);
+    dlopen(path, RTLD_LAZY | RTLD_LOCAL);
+}
+
+/* folder is "" for the library path. */
+static bool load_newest(const char *folder, int driver_major)
 {
     static const struct library_symbol symbols[] = {
 #define X(result, name, ...) {"nvrtc" #name, &nvrtc.name},
@@ -40,16 +53,23 @@ enum status nvrtc_load(int driver_major, struct error *err)
     /* A driver runs the code of its own major version and of older ones. */
     for (int major = driver_major; major >= 11; major--) {
         g_autofree char *name = g_strdup_printf("libnvrtc.so.%d%s", major, major == 11 ? ".2" : "");
-        const char *toolkits[] = {g_getenv("CUDA_HOME"), "", "/usr/local/cuda"};
-        for (size_t i = 0; i < G_N_ELEMENTS(toolkits); i++) {
-            if (!toolkits[i])
-                continue;
-            g_autofree char *path =
-                *toolkits[i] ? g_build_filename(toolkits[i], "lib64", name, NULL) : g_strdup(name);
-            if (library_load(path, symbols, G_N_ELEMENTS(symbols), err) == STATUS_OK)
-                return STATUS_OK;
+        g_autofree char *path = g_build_filename(folder, name, NULL);
+        struct error absence;
+        if (library_load(path, symbols, G_N_ELEMENTS(symbols), &absence) == STATUS_OK) {
+            load_builtins(folder);
+            return true;
         }
     }
+    return false;
+}
+
+enum status nvrtc_load(int driver_major, struct error *err)
+{
+    const char *home = g_getenv("CUDA_HOME");
+    g_autofree char *chosen = home && *home ? g_build_filename(home, "lib64", NULL) : NULL;
+    if ((chosen && load_newest(chosen, driver_major)) || load_newest("", driver_major) ||
+        load_newest("/usr/local/cuda/lib64", driver_major))
+        return STATUS_OK;
     return error_set(err, STATUS_UNAVAILABLE,
                      "no NVRTC: this driver needs libnvrtc from CUDA 11.2 to %d, on the library "
                      "path or under CUDA_HOME or /usr/local/cuda",

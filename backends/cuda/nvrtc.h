@@ -5,7 +5,8 @@
 
 #include <stdbool.h>
 
-/* Loads the newest NVRTC whose code a driver for this major version of CUDA can run. */
+/* Loads an NVRTC whose code a driver for this major version of CUDA can run: the newest under
+ * CUDA_HOME, or else on the library path, or else under /usr/local/cuda. */
 enum status nvrtc_load(int driver_major, struct error *err);
 
 /* "NVRTC 13.0"; the caller frees it. */

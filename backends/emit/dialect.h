@@ -36,8 +36,9 @@ enum type_set {
 };
 
 /* How to write one op for some types. The first rule that matches wins. A formula op with no rule,
- * or with a gap, is spelled out step by step. A primitive needs a rule for each type that it takes.
- * input, constant, opaque, rounded, bits and from_bits need none: struct type_style gives them. */
+ * or with a gap, is spelled out step by step. A function with no rule is a gap; any other primitive
+ * needs a rule for each type that it takes. input, constant, opaque, rounded, bits and from_bits
+ * need none: struct type_style gives them. */
 struct spelling {
     enum op op;
     unsigned types;   /* of the main operand; 0 ends a table */

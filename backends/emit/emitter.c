@@ -64,9 +64,9 @@ static char *obstacle(const struct emit_options *options, const struct tape *tap
     if (dialect_derives(node->op) || is_spelled(tape, node, dialect))
         return NULL;
     const struct spelling *gap = rule_of(dialect, tape, node);
-    return g_strdup_printf("%s on %s: %s", op_info(node->op)->name,
-                           type_name(main_operand_type(tape, node)),
-                           gap ? gap->note : "the language lacks it");
+    const char *name = op_info(node->op)->name, *type = type_name(main_operand_type(tape, node));
+    return gap ? g_strdup_printf("%s on %s: %s", name, type, gap->note)
+               : g_strdup_printf("%s on %s: %s has no %s", name, type, dialect->name, name);
 }
 
 struct tape *emit_lower(const struct emit_options *options, const struct tape *tape, char **reason)

@@ -67,12 +67,6 @@ static const struct spelling spellings[] = {
     NOT_FOR_DOUBLE(TANH),
 
     LACKS(COPYSIGN, "HLSL", "copysign"),
-    LACKS(EXP10, "HLSL", "exp10"),
-    LACKS(SINPI, "HLSL", "sinpi"),
-    LACKS(ASINH, "HLSL", "asinh"),
-    LACKS(ACOSH, "HLSL", "acosh"),
-    LACKS(ATANH, "HLSL", "atanh"),
-    LACKS_C_FUNCTIONS("HLSL"),
     {0},
 };
 

@@ -8,6 +8,7 @@ static const struct spelling spellings[] = {
     {SPELL(FRACT, ON_FLOAT, "fract($0)")},
     {SPELL(RSQRT, ON_FLOAT, "rsqrt($0)")},
     {SPELL(SINPI, ON_FLOAT, "sinpi($0)")},
+    {SPELL(COSPI, ON_FLOAT, "cospi($0)")},
     {SPELL(MIX, ON_FLOAT, "mix($0, $1, $2)")},
     {SPELL(FAST_RECIP, ON_F32, "fast::divide(1.0f, $0)")},
     {SPELL(FAST_RSQRT, ON_F32, "fast::rsqrt($0)")},
@@ -18,7 +19,13 @@ static const struct spelling spellings[] = {
     {SPELL(FAST_LOG, ON_F32, "fast::log($0)")},
     {SPELL(FAST_POW, ON_F32, "fast::pow($0, $1)")},
     SHADING_FUNCTIONS(ON_FLOAT),
-    LACKS_C_FUNCTIONS("Metal"),
+    /* These are among c99_functions. */
+    LACKS(CBRT, "Metal", "cbrt"),
+    LACKS(HYPOT, "Metal", "hypot"),
+    LACKS(EXPM1, "Metal", "expm1"),
+    LACKS(LOG1P, "Metal", "log1p"),
+    LACKS(ERF, "Metal", "erf"),
+    LACKS(ERFC, "Metal", "erfc"),
     {0},
 };
 

@@ -23,12 +23,6 @@
 
 #define LACKS(id, language, name) {GAP(id, ON_FLOAT, language " has no " name)}
 
-/* What C has, and no shading language. */
-#define LACKS_C_FUNCTIONS(language)                                                                \
-    LACKS(CBRT, language, "cbrt"), LACKS(HYPOT, language, "hypot"),                                \
-    LACKS(EXPM1, language, "expm1"), LACKS(LOG1P, language, "log1p"),                              \
-    LACKS(POWN, language, "pown"), LACKS(ERF, language, "erf"), LACKS(ERFC, language, "erfc")
-
 /* The functions that WGSL, HLSL and MSL all spell alike, for the float types on. */
 #define SHADING_FUNCTIONS(on)                                                                      \
     {SPELL(FLOOR, on, "floor($0)")}, {SPELL(CEIL, on, "ceil($0)")},                                \

@@ -42,10 +42,6 @@ static const struct spelling spellings[] = {
     SHADING_FUNCTIONS(ON_FLOAT),
 
     LACKS(COPYSIGN, "WGSL", "copysign"),
-    LACKS(EXP10, "WGSL", "exp10"),
-    LACKS(LOG10, "WGSL", "log10"),
-    LACKS(SINPI, "WGSL", "sinpi"),
-    LACKS_C_FUNCTIONS("WGSL"),
     {0},
 };
 

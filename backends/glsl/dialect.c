@@ -6,10 +6,6 @@
 #include "backends/glsl/glsl.h"
 #include "backends/kept.h"
 
-#define LACKS(id, name)                                                                            \
-    {                                                                                              \
-        GAP(id, ON_FLOAT, "GLSL has no " name)                                                     \
-    }
 #define NOT_FOR_DOUBLE(id, name, arguments)                                                        \
     {SPELL(id, ON_F16 | ON_F32, name arguments)},                                                  \
     {                                                                                              \
@@ -70,18 +66,8 @@ const struct spelling glsl_spellings[] = {
     NOT_FOR_DOUBLE(ACOSH, "acosh", "($0)"),
     NOT_FOR_DOUBLE(ATANH, "atanh", "($0)"),
 
-    LACKS(FMOD, "fmod; its mod is the % operator here"),
-    LACKS(COPYSIGN, "copysign"),
-    LACKS(CBRT, "cbrt"),
-    LACKS(HYPOT, "hypot"),
-    LACKS(EXP10, "exp10"),
-    LACKS(EXPM1, "expm1"),
-    LACKS(LOG10, "log10"),
-    LACKS(LOG1P, "log1p"),
-    LACKS(POWN, "pown"),
-    LACKS(SINPI, "sinpi"),
-    LACKS(ERF, "erf"),
-    LACKS(ERFC, "erfc"),
+    {GAP(FMOD, ON_FLOAT, "GLSL has no fmod; its mod is the % operator here")},
+    {GAP(COPYSIGN, ON_FLOAT, "GLSL has no copysign")},
 
     {SPELL(MIX, ON_FLOAT, "mix($0, $1, $2)")},
     {SPELL(STEP, ON_FLOAT, "step($0, $1)")},

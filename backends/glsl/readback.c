@@ -1,8 +1,6 @@
 #include "backends/glsl/readback.h"
 
-#ifdef __SSE2__
 #include <emmintrin.h>
-#endif
 
 enum {
     MAX_COPY_THREADS = 6,
@@ -36,13 +34,9 @@ struct readback {
 /* Another core reads the bytes next, and stores that skip this one's cache take half the time. */
 static void copy_past_cache(void *to, const void *from, size_t size_bytes)
 {
-#ifdef __SSE2__
     for (size_t i = 0; i < size_bytes / sizeof(__m128i); i++)
         _mm_stream_si128((__m128i *)to + i, _mm_loadu_si128((const __m128i *)from + i));
     _mm_sfence();
-#else
-    memcpy(to, from, size_bytes);
-#endif
 }
 
 static void copy_to_slot(void *task, void *context)

@@ -8,6 +8,7 @@ struct opencl_api cl;
 enum {
     MAX_PLATFORMS = 32,
     MAX_DEVICES = 256,
+    ARGUMENT_BYTES = sizeof(struct launch) + 3 * sizeof(cl_mem),
 };
 
 static const char *error_name(cl_int result)
@@ -27,10 +28,12 @@ static const char *error_name(cl_int result)
         NAME(CL_INVALID_BUILD_OPTIONS);
         NAME(CL_INVALID_KERNEL_NAME);
         NAME(CL_INVALID_WORK_GROUP_SIZE);
+        NAME(CL_INVALID_WORK_ITEM_SIZE);
         NAME(CL_INVALID_BUFFER_SIZE);
     default:
         return "";
     }
+#undef NAME
 }
 
 enum status opencl_check(cl_int result, const char *call, struct error *err)
@@ -49,6 +52,15 @@ uint64_t opencl_number(cl_device_id device, cl_device_info property)
     if (cl.GetDeviceInfo(device, property, 0, NULL, &size) == CL_SUCCESS && size <= sizeof value)
         cl.GetDeviceInfo(device, property, size, &value, NULL);
     return value;
+}
+
+size_t opencl_widest_group(cl_device_id device)
+{
+    size_t size = 0;
+    cl.GetDeviceInfo(device, CL_DEVICE_MAX_WORK_ITEM_SIZES, 0, NULL, &size);
+    g_autofree size_t *sizes = g_malloc0(size + sizeof *sizes);
+    cl.GetDeviceInfo(device, CL_DEVICE_MAX_WORK_ITEM_SIZES, size, sizes, NULL);
+    return sizes[0];
 }
 
 /* The caller frees it. */
@@ -80,10 +92,15 @@ static unsigned device_types(cl_device_id device, const char *extensions)
     return types;
 }
 
+static bool is_nvidia(cl_device_id device)
+{
+    return opencl_number(device, CL_DEVICE_VENDOR_ID) == VENDOR_NVIDIA;
+}
+
 /* OpenCL cannot be asked for the rate, so this knows the data-centre GPUs. */
 static bool has_fast_f64(cl_device_id device, const char *name)
 {
-    if (opencl_number(device, CL_DEVICE_VENDOR_ID) == VENDOR_NVIDIA) {
+    if (is_nvidia(device)) {
         uint64_t major = opencl_number(device, CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV);
         return major >= 6 && major <= 10 &&
                opencl_number(device, CL_DEVICE_COMPUTE_CAPABILITY_MINOR_NV) == 0;
@@ -100,6 +117,7 @@ static struct device_info describe(cl_device_id device)
     struct device_info info = {
         .types = device_types(device, extensions),
         .is_software = opencl_number(device, CL_DEVICE_TYPE) & CL_DEVICE_TYPE_CPU,
+        .wants_understudies = is_nvidia(device),
     };
     info.has_fast_f64 = info.types & ON_F64 && has_fast_f64(device, name);
     g_strlcpy(info.name, name, sizeof info.name);
@@ -126,12 +144,22 @@ static cl_uint all_devices(cl_device_id devices[MAX_DEVICES], cl_uint *platform_
     return count;
 }
 
-static bool is_usable(cl_device_id device)
+/* Why the device is of no use, or NULL. */
+static const char *shortcoming(cl_device_id device)
 {
     g_autofree char *version = device_text(device, CL_DEVICE_VERSION);
-    return strcmp(version, "OpenCL 1.2") >= 0 && opencl_number(device, CL_DEVICE_AVAILABLE) &&
-           opencl_number(device, CL_DEVICE_COMPILER_AVAILABLE) &&
-           opencl_number(device, CL_DEVICE_ENDIAN_LITTLE);
+    if (strcmp(version, "OpenCL 1.2") < 0)
+        return "is older than OpenCL 1.2";
+    if (!opencl_number(device, CL_DEVICE_AVAILABLE))
+        return "is not available";
+    if (!opencl_number(device, CL_DEVICE_COMPILER_AVAILABLE))
+        return "has no compiler";
+    if (!opencl_number(device, CL_DEVICE_ENDIAN_LITTLE))
+        return "is big-endian";
+    /* The embedded profile promises only 256 bytes. */
+    if (opencl_number(device, CL_DEVICE_MAX_PARAMETER_SIZE) < ARGUMENT_BYTES)
+        return "has too little room for a kernel's arguments";
+    return NULL;
 }
 
 enum status opencl_list(GArray *devices, struct error *err)
@@ -147,19 +175,19 @@ enum status opencl_list(GArray *devices, struct error *err)
 
     cl_device_id ids[MAX_DEVICES];
     cl_uint platform_count = 0, count = all_devices(ids, &platform_count);
+    error_set(err, STATUS_UNAVAILABLE, "%s",
+              platform_count ? "the OpenCL drivers find no device"
+                             : "no OpenCL driver is registered with the loader");
     for (cl_uint i = 0; i < count; i++) {
-        if (!is_usable(ids[i]))
-            continue;
         struct device_info info = describe(ids[i]);
         info.native_index = i;
-        g_array_append_val(devices, info);
+        const char *reason = shortcoming(ids[i]);
+        if (reason)
+            error_set(err, STATUS_UNAVAILABLE, "%s %s", info.name, reason);
+        else
+            g_array_append_val(devices, info);
     }
-    if (devices->len)
-        return STATUS_OK;
-    return error_set(err, STATUS_UNAVAILABLE, "%s",
-                     count            ? "no device has OpenCL 1.2 and a compiler"
-                     : platform_count ? "the OpenCL drivers find no device"
-                                      : "no OpenCL driver is registered with the loader");
+    return devices->len ? STATUS_OK : STATUS_UNAVAILABLE;
 }
 
 cl_device_id opencl_device(const struct device_info *info)

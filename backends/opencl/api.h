@@ -8,13 +8,13 @@
 
 /* clang-format off */
 #define OPENCL_FUNCTIONS(X)                                                                        \
-    X(GetPlatformIDs) X(GetPlatformInfo) X(GetDeviceIDs) X(GetDeviceInfo)                          \
+    X(GetPlatformIDs) X(GetDeviceIDs) X(GetDeviceInfo)                                             \
     X(CreateContext) X(ReleaseContext) X(CreateCommandQueue) X(ReleaseCommandQueue)                \
     X(CreateBuffer) X(ReleaseMemObject)                                                            \
     X(CreateProgramWithSource) X(BuildProgram) X(GetProgramBuildInfo) X(ReleaseProgram)            \
     X(CreateKernel) X(GetKernelWorkGroupInfo) X(SetKernelArg) X(ReleaseKernel)                     \
     X(EnqueueWriteBuffer) X(EnqueueFillBuffer) X(EnqueueNDRangeKernel) X(EnqueueReadBuffer)        \
-    X(EnqueueMapBuffer) X(EnqueueUnmapMemObject) X(GetExtensionFunctionAddressForPlatform)         \
+    X(EnqueueMapBuffer) X(EnqueueUnmapMemObject)                                                   \
     X(Flush) X(Finish) X(GetEventInfo) X(WaitForEvents) X(ReleaseEvent)
 /* clang-format on */
 
@@ -33,6 +33,9 @@ cl_device_id opencl_device(const struct device_info *info);
 
 /* A numeric property of up to 64 bits; 0 if the device does not have it. */
 uint64_t opencl_number(cl_device_id device, cl_device_info property);
+
+/* The most work-items along a group's first dimension, which may be fewer than in a whole group. */
+size_t opencl_widest_group(cl_device_id device);
 
 /* STATUS_OK for CL_SUCCESS; otherwise names the call and the error. */
 enum status opencl_check(cl_int result, const char *call, struct error *err);

@@ -18,6 +18,7 @@ static const struct spelling built_ins[] = {
     {SPELL(RSQRT, ON_FLOAT, "rsqrt($0)")},
     {SPELL(POWN, ON_FLOAT, "pown($0, $1)")},
     {SPELL(SINPI, ON_FLOAT, "sinpi($0)")},
+    {SPELL(COSPI, ON_FLOAT, "cospi($0)")},
     {SPELL(MIX, ON_FLOAT, "mix($0, $1, $2)")},
     {SPELL(STEP, ON_FLOAT, "step($0, $1)")},
     {SPELL(SMOOTHSTEP, ON_FLOAT, "smoothstep($0, $1, $2)")},

@@ -23,29 +23,40 @@ static bool can_round_correctly(cl_device_id id)
     return opencl_number(id, CL_DEVICE_SINGLE_FP_CONFIG) & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT;
 }
 
+static void note_what_is_lacking(const char *type, uint64_t config, GString *ungranted)
+{
+    static const struct {
+        cl_device_fp_config bit;
+        const char *name;
+    } features[] = {
+        {CL_FP_DENORM, "subnormals"},
+        {CL_FP_INF_NAN, "infinities and NaNs"},
+        {CL_FP_ROUND_TO_NEAREST, "rounding to nearest"},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(features); i++) {
+        g_autofree char *item = g_strjoin(" ", type, features[i].name, NULL);
+        if (!(config & features[i].bit))
+            add(ungranted, "; ", item);
+    }
+}
+
+/* A device that has f64 must have all of IEEE 754 for it. */
 static void ask_for_ieee(cl_device_id id, unsigned types, GString *flags, GString *ungranted)
 {
-    uint64_t f32 = opencl_number(id, CL_DEVICE_SINGLE_FP_CONFIG);
-    uint64_t f16 = types & ON_F16 ? opencl_number(id, CL_DEVICE_HALF_FP_CONFIG) : UINT64_MAX;
     if (can_round_correctly(id))
         add(flags, " ", CORRECT_ROUNDING);
     else
         add(ungranted, "; ", "correctly rounded f32 divide and sqrt");
-    if (!(f32 & CL_FP_DENORM))
-        add(ungranted, "; ", "f32 subnormals");
-    if (!(f32 & CL_FP_ROUND_TO_NEAREST))
-        add(ungranted, "; ", "f32 rounding to nearest");
-    if (!(f16 & CL_FP_DENORM))
-        add(ungranted, "; ", "f16 subnormals");
-    if (!(f16 & CL_FP_ROUND_TO_NEAREST))
-        add(ungranted, "; ", "f16 rounding to nearest");
+    note_what_is_lacking("f32", opencl_number(id, CL_DEVICE_SINGLE_FP_CONFIG), ungranted);
+    if (types & ON_F16)
+        note_what_is_lacking("f16", opencl_number(id, CL_DEVICE_HALF_FP_CONFIG), ungranted);
 }
 
 static void take_options(struct opencl_device *device, const struct device_info *info,
                          const struct target_options *options, struct device_setup *setup)
 {
     bool stops_fusing = options->mode == MODE_STRICT || options->switches & SWITCH_NOFMA;
-    GString *flags = g_string_new(NO_WARNINGS);
+    g_autoptr(GString) flags = g_string_new(NO_WARNINGS);
     g_autoptr(GString) ungranted = g_string_new(NULL);
     if (options->mode == MODE_STRICT)
         ask_for_ieee(device->id, info->types, flags, ungranted);
@@ -74,7 +85,6 @@ static void take_options(struct opencl_device *device, const struct device_info 
         add(flags, "; ", NO_CONTRACTION);
     g_strlcpy(setup->flags, flags->str, sizeof setup->flags);
     g_strlcpy(setup->ungranted, ungranted->str, sizeof setup->ungranted);
-    g_string_free(flags, TRUE);
 }
 
 static enum status opencl_open(const struct device_info *info, const struct target_options *options,
@@ -121,8 +131,11 @@ static void opencl_release(void *device G_GNUC_UNUSED, void *code)
 static enum status build_program(const struct opencl_device *device, const char *source,
                                  const char *flags, cl_program *program, struct error *err)
 {
+    /* Logs go into results, and PoCL's would otherwise name a temporary file. */
+    g_autofree char *named = g_strconcat("#line 1 \"kernel.cl\"\n", source, NULL);
     cl_int result = CL_SUCCESS;
-    *program = cl.CreateProgramWithSource(device->context, 1, &source, NULL, &result);
+    *program =
+        cl.CreateProgramWithSource(device->context, 1, &(const char *){named}, NULL, &result);
     if (result != CL_SUCCESS)
         return opencl_check(result, "clCreateProgramWithSource", err);
     result = cl.BuildProgram(*program, 1, &device->id, flags, NULL, NULL);
@@ -144,6 +157,7 @@ static enum status create_code(const struct opencl_device *device, cl_program pr
         return opencl_check(result, "clCreateKernel", err);
     cl.GetKernelWorkGroupInfo(created.kernel, device->id, CL_KERNEL_WORK_GROUP_SIZE,
                               sizeof created.max_group_size, &created.max_group_size, NULL);
+    created.max_group_size = MIN(created.max_group_size, opencl_widest_group(device->id));
     *code = g_memdup2(&created, sizeof created);
     return STATUS_OK;
 }
@@ -177,11 +191,10 @@ static enum status opencl_compile_screen(void *opened, const char *source, void 
 {
     const struct opencl_device *device = opened;
     g_autofree char *strict = g_strconcat(NO_CONTRACTION "\n#line 1\n", source, NULL);
+    const char *flags =
+        can_round_correctly(device->id) ? NO_WARNINGS " " CORRECT_ROUNDING : NO_WARNINGS;
     cl_program program = NULL;
-    enum status status = build_program(
-        device, strict,
-        can_round_correctly(device->id) ? NO_WARNINGS " " CORRECT_ROUNDING : NO_WARNINGS, &program,
-        err);
+    enum status status = build_program(device, strict, flags, &program, err);
     if (status == STATUS_OK)
         status = create_code(device, program, "screen", code, err);
     if (program)

@@ -20,7 +20,10 @@ struct opencl_queue {
     struct area inputs, outputs;
     cl_mem screened; /* the outputs of a screened launch */
     size_t screened_bytes;
-    cl_event done;
+    /* Of the uploads, the kernels and the last read. After a command has failed, a driver may
+     * still run the next, so the last one's success proves nothing. */
+    cl_event events[LAUNCH_MAX_INPUTS + 3];
+    cl_uint event_count;
 };
 
 #define TRY(call, ...)                                                                             \
@@ -28,6 +31,20 @@ struct opencl_queue {
         if (opencl_check(cl.call(__VA_ARGS__), "cl" #call, err) != STATUS_OK)                      \
             return STATUS_FAILED;                                                                  \
     } while (0)
+
+/* Enqueues a command, and keeps its event. */
+#define ENQUEUE_WATCHED(call, queue, ...)                                                          \
+    do {                                                                                           \
+        TRY(call, (queue)->commands, __VA_ARGS__, 0, NULL,                                         \
+            &(queue)->events[(queue)->event_count]);                                               \
+        (queue)->event_count++;                                                                    \
+    } while (0)
+
+static void release_events(struct opencl_queue *queue)
+{
+    while (queue->event_count)
+        cl.ReleaseEvent(queue->events[--queue->event_count]);
+}
 
 void opencl_queues_create(struct opencl_device *device)
 {
@@ -59,8 +76,7 @@ void opencl_queues_destroy(struct opencl_device *device)
         release_area(queue->commands, &queue->inputs);
         release_area(queue->commands, &queue->outputs);
         release_buffer(&queue->screened);
-        if (queue->done)
-            cl.ReleaseEvent(queue->done);
+        release_events(queue);
         cl.ReleaseCommandQueue(queue->commands);
     }
     g_free(device->queues);
@@ -78,15 +94,15 @@ static enum status create_buffer(const struct opencl_device *device, size_t byte
 /* GPUs move locked memory several times faster, and a mapped buffer is OpenCL's way to ask for it.
  * Transfers still work if that fails. */
 static void pin(const struct opencl_device *device, cl_command_queue commands, void *host,
-                struct area *area)
+                cl_map_flags access, struct area *area)
 {
     struct error ignored;
     size_t bytes = device->slots.area_bytes;
     if (device->is_software || area->pin ||
         create_buffer(device, bytes, host, &area->pin, &ignored) != STATUS_OK)
         return;
-    area->mapped = cl.EnqueueMapBuffer(commands, area->pin, CL_TRUE, CL_MAP_WRITE_INVALIDATE_REGION,
-                                       0, bytes, 0, NULL, NULL, NULL);
+    area->mapped =
+        cl.EnqueueMapBuffer(commands, area->pin, CL_TRUE, access, 0, bytes, 0, NULL, NULL, NULL);
 }
 
 /* A software device works in the slot itself, where a read or a write then copies nothing. */
@@ -107,13 +123,14 @@ static enum status prepare(const struct opencl_device *device, unsigned slot, st
         queue->commands = cl.CreateCommandQueue(device->context, device->id, 0, &result);
     if (result != CL_SUCCESS)
         return opencl_check(result, "clCreateCommandQueue", err);
-    pin(device, queue->commands, slot_outputs(&device->slots, slot), &queue->outputs);
+    pin(device, queue->commands, slot_outputs(&device->slots, slot), CL_MAP_WRITE_INVALIDATE_REGION,
+        &queue->outputs);
     if (prepare_area(device, slot_inputs(&device->slots, slot), &queue->inputs, err) != STATUS_OK)
         return STATUS_FAILED;
     return prepare_area(device, slot_outputs(&device->slots, slot), &queue->outputs, err);
 }
 
-static enum status enqueue_kernel(const struct opencl_queue *queue, const struct opencl_code *code,
+static enum status enqueue_kernel(struct opencl_queue *queue, const struct opencl_code *code,
                                   const struct launch *launch, const cl_mem *buffers,
                                   cl_uint buffer_count, size_t items, size_t group_size,
                                   struct error *err)
@@ -121,16 +138,15 @@ static enum status enqueue_kernel(const struct opencl_queue *queue, const struct
     TRY(SetKernelArg, code->kernel, 0, sizeof *launch, launch);
     for (cl_uint k = 0; k < buffer_count; k++)
         TRY(SetKernelArg, code->kernel, 1 + k, sizeof(cl_mem), &buffers[k]);
-    TRY(EnqueueNDRangeKernel, queue->commands, code->kernel, 1, NULL, &items, &group_size, 0, NULL,
-        NULL);
+    ENQUEUE_WATCHED(EnqueueNDRangeKernel, queue, code->kernel, 1, NULL, &items, &group_size);
     return STATUS_OK;
 }
 
 static enum status poison(const struct opencl_queue *queue, cl_mem buffer, size_t bytes,
                           const struct launch *launch, struct error *err)
 {
-    TRY(EnqueueFillBuffer, queue->commands, buffer, &launch->poison, 4, 0, bytes / 4 * 4, 0, NULL,
-        NULL);
+    TRY(EnqueueFillBuffer, queue->commands, buffer, &launch->poison, sizeof launch->poison, 0,
+        bytes, 0, NULL, NULL);
     return STATUS_OK;
 }
 
@@ -143,11 +159,11 @@ static enum status enqueue_test(const struct opencl_device *device, unsigned slo
     uint8_t *inputs = slot_inputs(&device->slots, slot);
     struct piece pieces[LAUNCH_MAX_INPUTS];
     size_t count = layout_filled_inputs(kernel->tape, launch, pieces);
-    if (count)
-        pin(device, queue->commands, inputs, &queue->inputs);
+    if (count) /* They are there already, so the mapping must keep them. */
+        pin(device, queue->commands, inputs, CL_MAP_WRITE, &queue->inputs);
     for (const struct piece *piece = pieces; piece < pieces + count; piece++)
-        TRY(EnqueueWriteBuffer, queue->commands, queue->inputs.buffer, CL_FALSE,
-            piece->offset_bytes, piece->size_bytes, inputs + piece->offset_bytes, 0, NULL, NULL);
+        ENQUEUE_WATCHED(EnqueueWriteBuffer, queue, queue->inputs.buffer, CL_FALSE,
+                        piece->offset_bytes, piece->size_bytes, inputs + piece->offset_bytes);
     if (poison(queue, outputs, layout_output_bytes(kernel->tape, launch), launch, err) != STATUS_OK)
         return STATUS_FAILED;
 
@@ -161,15 +177,18 @@ static enum status enqueue_test(const struct opencl_device *device, unsigned slo
                           launch->stride / device->emit.vector_width, group_size, err);
 }
 
-/* Reads pieces of a buffer to the slot's output area, as the slot's last commands. */
+/* Reads one or more pieces of a buffer to the slot's output area, as the slot's last commands. */
 static enum status enqueue_results(const struct opencl_device *device, unsigned slot, cl_mem buffer,
                                    const struct piece *pieces, size_t count, struct error *err)
 {
     struct opencl_queue *queue = &device->queues[slot];
     uint8_t *destination = slot_outputs(&device->slots, slot);
-    for (size_t i = 0; i < count; destination += pieces[i++].size_bytes)
-        TRY(EnqueueReadBuffer, queue->commands, buffer, CL_FALSE, pieces[i].offset_bytes,
-            pieces[i].size_bytes, destination, 0, NULL, i + 1 == count ? &queue->done : NULL);
+    const struct piece *piece = pieces;
+    for (; piece < pieces + count - 1; destination += piece++->size_bytes)
+        TRY(EnqueueReadBuffer, queue->commands, buffer, CL_FALSE, piece->offset_bytes,
+            piece->size_bytes, destination, 0, NULL, NULL);
+    ENQUEUE_WATCHED(EnqueueReadBuffer, queue, buffer, CL_FALSE, piece->offset_bytes,
+                    piece->size_bytes, destination);
     TRY(Flush, queue->commands);
     return STATUS_OK;
 }
@@ -247,12 +266,12 @@ static void sleep_until_done(cl_event event)
 enum status opencl_wait(void *opened, unsigned slot, struct error *err)
 {
     const struct opencl_device *device = opened;
-    cl_event done = g_steal_pointer(&device->queues[slot].done);
-    if (!done)
+    struct opencl_queue *queue = &device->queues[slot];
+    if (!queue->event_count)
         return STATUS_OK;
     if (!device->is_software)
-        sleep_until_done(done);
-    cl_int result = cl.WaitForEvents(1, &done);
-    cl.ReleaseEvent(done);
+        sleep_until_done(queue->events[queue->event_count - 1]);
+    cl_int result = cl.WaitForEvents(queue->event_count, queue->events);
+    release_events(queue);
     return opencl_check(result, "the launch", err);
 }

@@ -46,6 +46,7 @@ static enum status enumerate(struct error *err)
         return error_set(err, STATUS_UNAVAILABLE, "OpenGL is not installed: %s", dlerror());
     /* NVIDIA names only device_base, which includes device_enumeration. */
     if (!epoxy_has_egl_extension(EGL_NO_DISPLAY, "EGL_EXT_device_base") ||
+        !epoxy_has_egl_extension(EGL_NO_DISPLAY, "EGL_EXT_platform_base") ||
         !epoxy_has_egl_extension(EGL_NO_DISPLAY, "EGL_EXT_platform_device"))
         return error_set(err, STATUS_UNAVAILABLE,
                          "no EGL driver was found that can run without a display");
@@ -85,7 +86,7 @@ static enum status make_current(struct egl_device *device, struct error *err)
         if (!device->context)
             device->context = create_context(device->display, false);
         if (!device->context)
-            return egl_failure("the driver has no OpenGL 4.5", err);
+            return egl_failure("the driver lacks OpenGL 4.5 or EGL_KHR_no_config_context", err);
     }
     if (!eglBindAPI(EGL_OPENGL_API) ||
         !eglMakeCurrent(device->display, EGL_NO_SURFACE, EGL_NO_SURFACE, device->context))
@@ -116,7 +117,10 @@ static struct device_info describe_current(unsigned index)
                glGetString(GL_SHADING_LANGUAGE_VERSION));
     /* By name, since Mesa also falls back to software for a GPU that it cannot drive. */
     info.is_software = strstr(info.name, "llvmpipe") || strstr(info.name, "softpipe");
+    GLint uuid_count = 0;
     if (epoxy_has_gl_extension("GL_EXT_memory_object"))
+        glGetIntegerv(GL_NUM_DEVICE_UUIDS_EXT, &uuid_count);
+    if (uuid_count > 0)
         glGetUnsignedBytei_vEXT(GL_DEVICE_UUID_EXT, 0, info.uuid);
     for (size_t i = 0; i < G_N_ELEMENTS(type_extensions); i++)
         if (epoxy_has_gl_extension(type_extensions[i].name))

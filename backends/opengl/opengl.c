@@ -37,6 +37,7 @@ struct opengl {
     struct glsl_limits limits;
     GLuint buffers[GLSL_BINDING_COUNT]; /* launches run in order, so all slots share them */
     GLuint poison_program;
+    bool hides_resets;
     struct station *stations;
     struct readback *readback;
 };
@@ -106,6 +107,8 @@ static enum status opengl_open(const struct device_info *info, const struct targ
     g_strlcpy(setup->flags, glsl_flags(options), sizeof setup->flags);
     g_strlcpy(setup->ungranted, ungranted(options->mode), sizeof setup->ungranted);
 
+    GLint on_reset = GL_NO_RESET_NOTIFICATION;
+    glGetIntegerv(GL_RESET_NOTIFICATION_STRATEGY, &on_reset);
     g_autofree char *extensions = context_extension_lines(info->types);
     struct opengl *opengl = *device = g_new(struct opengl, 1);
     *opengl = (struct opengl){
@@ -113,6 +116,7 @@ static enum status opengl_open(const struct device_info *info, const struct targ
         .slots = *slots,
         .poison_program =
             glCreateShaderProgramv(GL_COMPUTE_SHADER, 1, &(const char *){poison_source}),
+        .hides_resets = on_reset == GL_NO_RESET_NOTIFICATION,
         .stations = g_new0(struct station, slots->slot_count),
         .readback = readback_create(slots, poll_launch, opengl),
     };
@@ -212,6 +216,19 @@ static enum status upload(struct opengl *opengl, unsigned slot, size_t bytes, st
     return STATUS_OK;
 }
 
+/* After a hidden reset, fences are signalled though nothing ran, and the mapping would hold an
+ * older launch's outputs. Poison in its first lane makes that a kernel that left its output
+ * unwritten. */
+static enum status prepare_outputs(const struct opengl *opengl, struct mapping *outputs,
+                                   uint32_t poison, struct error *err)
+{
+    GLbitfield access = GL_MAP_READ_BIT | (opengl->hides_resets ? GL_MAP_WRITE_BIT : 0);
+    enum status status = map_once(opengl, outputs, access, err);
+    if (status == STATUS_OK && opengl->hides_resets)
+        memcpy(outputs->memory, (uint32_t[]){poison, poison}, sizeof(uint64_t));
+    return status;
+}
+
 static void dispatch_program(GLuint program, GLuint group_count)
 {
     glUseProgram(program);
@@ -227,7 +244,7 @@ static enum status opengl_submit(void *device, unsigned slot, const struct kerne
     struct glsl_dispatch dispatch;
     if (readback_health(opengl->readback, err) != STATUS_OK ||
         glsl_plan_dispatch(kernel->tape, launch, opengl->limits, &dispatch, err) != STATUS_OK ||
-        map_once(opengl, &station->outputs, GL_MAP_READ_BIT, err) != STATUS_OK)
+        prepare_outputs(opengl, &station->outputs, launch->poison, err) != STATUS_OK)
         return STATUS_FAILED;
     if (dispatch.input_bytes && upload(opengl, slot, dispatch.input_bytes, err) != STATUS_OK)
         return STATUS_FAILED;

@@ -10,8 +10,8 @@ struct adapter {
     struct device_info info;
     VkPhysicalDeviceLimits limits;
     VkPhysicalDeviceMemoryProperties memory;
-    VkPhysicalDeviceFloatControlsProperties
-        float_controls;            /* grants nothing without the extension */
+    /* These grant nothing without the extension. */
+    VkPhysicalDeviceFloatControlsProperties float_controls;
     VkDeviceSize import_alignment; /* 0 if it cannot import host memory */
     bool is_nvidia;
     uint32_t queue_family;

@@ -76,12 +76,13 @@ enum status buffer_create_on_device(const struct adapter *adapter, VkDevice devi
 }
 
 enum status buffer_create_on_host(const struct adapter *adapter, VkDevice device, size_t bytes,
-                                  struct buffer *buffer, struct error *err)
+                                  VkMemoryPropertyFlags required, struct buffer *buffer,
+                                  struct error *err)
 {
     struct request request = {
         .bytes = bytes,
         .usage = TRANSFER_USAGE,
-        .required = VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT,
+        .required = VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT | required,
         .preferred = VK_MEMORY_PROPERTY_HOST_CACHED_BIT,
         .memory_types = UINT32_MAX,
     };

@@ -13,9 +13,10 @@ struct buffer {
 enum status buffer_create_on_device(const struct adapter *adapter, VkDevice device, size_t bytes,
                                     struct buffer *buffer, struct error *err);
 
-/* For transfers. Cached, if possible, and so perhaps not coherent. */
+/* For transfers. Cached, if possible, and so perhaps not coherent unless that is required. */
 enum status buffer_create_on_host(const struct adapter *adapter, VkDevice device, size_t bytes,
-                                  struct buffer *buffer, struct error *err);
+                                  VkMemoryPropertyFlags required, struct buffer *buffer,
+                                  struct error *err);
 
 /* For transfers, over the caller's own memory. If the driver refuses, the buffer stays empty. */
 bool buffer_import(const struct adapter *adapter, VkDevice device, uint8_t *memory, size_t bytes,

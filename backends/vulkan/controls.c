@@ -52,8 +52,7 @@ enum status controls_choose(const VkPhysicalDeviceFloatControlsProperties *offer
         unsigned offered;
         VkShaderFloatControlsIndependence freedom;
     } requests[CONTROL_COUNT] = {
-        [CONTROL_DENORM_PRESERVE] = {is_strict && !flushes,
-                                     OFFERED_TYPES(offer, shaderDenormPreserveFloat),
+        [CONTROL_DENORM_PRESERVE] = {is_strict, OFFERED_TYPES(offer, shaderDenormPreserveFloat),
                                      offer->denormBehaviorIndependence},
         [CONTROL_DENORM_FLUSH] = {flushes, OFFERED_TYPES(offer, shaderDenormFlushToZeroFloat),
                                   offer->denormBehaviorIndependence},

@@ -15,9 +15,7 @@ struct area {
 
 /* What one slot needs, made when it is first used. */
 struct station {
-    struct buffer work; /* on the device: a region of area_bytes for each binding but the last */
     struct area inputs, outputs;
-    VkDescriptorSet descriptors;
     VkCommandBuffer commands;
     VkFence fence;
     uint32_t serial; /* of its latest launch */
@@ -32,10 +30,15 @@ struct queue {
     VkDescriptorSetLayout set_layout;
     VkPipelineLayout pipeline_layout;
     VkDescriptorPool descriptor_pool;
+    VkDescriptorSet descriptors;
+    /* On the device: a region of area_bytes for each binding but the last. All slots share it,
+     * since a launch's barriers also order it after the launches before it. */
+    struct buffer work;
     VkCommandPool command_pool;
     struct station *stations;
     /* A lost device may still signal its fences, and the slot would then hold an older launch's
-     * outputs. So each launch ends by writing its serial number here, in its slot's word. */
+     * outputs. So each launch ends by writing its serial number here, in its slot's word. The
+     * memory is coherent, since the host reads one word while the device writes its neighbour. */
     struct buffer receipts;
     struct readback *readback;
 };
@@ -58,7 +61,7 @@ static enum status create_layouts(struct queue *queue, struct error *err)
     for (enum glsl_binding i = 0; i < GLSL_BINDING_COUNT; i++) {
         bindings[i] = (VkDescriptorSetLayoutBinding){i, binding_type(i), 1,
                                                      VK_SHADER_STAGE_COMPUTE_BIT, NULL};
-        sizes[i] = (VkDescriptorPoolSize){binding_type(i), queue->slots.slot_count};
+        sizes[i] = (VkDescriptorPoolSize){binding_type(i), 1};
     }
     const VkDescriptorSetLayoutCreateInfo set = {
         .sType = VK_STRUCTURE_TYPE_DESCRIPTOR_SET_LAYOUT_CREATE_INFO,
@@ -74,11 +77,43 @@ static enum status create_layouts(struct queue *queue, struct error *err)
     VULKAN_TRY(vkCreatePipelineLayout, queue->device, &pipeline, NULL, &queue->pipeline_layout);
     const VkDescriptorPoolCreateInfo pool = {
         .sType = VK_STRUCTURE_TYPE_DESCRIPTOR_POOL_CREATE_INFO,
-        .maxSets = queue->slots.slot_count,
+        .maxSets = 1,
         .poolSizeCount = GLSL_BINDING_COUNT,
         .pPoolSizes = sizes,
     };
     VULKAN_TRY(vkCreateDescriptorPool, queue->device, &pool, NULL, &queue->descriptor_pool);
+    return STATUS_OK;
+}
+
+static enum status create_work_buffer(struct queue *queue, struct error *err)
+{
+    VkDevice device = queue->device;
+    size_t bytes = binding_offset(queue, GLSL_BINDING_LAUNCH) + sizeof(struct launch);
+    if (buffer_create_on_device(queue->adapter, device, bytes, &queue->work, err) != STATUS_OK)
+        return STATUS_FAILED;
+    const VkDescriptorSetAllocateInfo descriptors = {
+        .sType = VK_STRUCTURE_TYPE_DESCRIPTOR_SET_ALLOCATE_INFO,
+        .descriptorPool = queue->descriptor_pool,
+        .descriptorSetCount = 1,
+        .pSetLayouts = &queue->set_layout,
+    };
+    VULKAN_TRY(vkAllocateDescriptorSets, device, &descriptors, &queue->descriptors);
+    for (enum glsl_binding i = 0; i < GLSL_BINDING_COUNT; i++) {
+        const VkDescriptorBufferInfo region = {
+            .buffer = queue->work.handle,
+            .offset = binding_offset(queue, i),
+            .range = i == GLSL_BINDING_LAUNCH ? sizeof(struct launch) : queue->limits.buffer_bytes,
+        };
+        const VkWriteDescriptorSet write = {
+            .sType = VK_STRUCTURE_TYPE_WRITE_DESCRIPTOR_SET,
+            .dstSet = queue->descriptors,
+            .dstBinding = i,
+            .descriptorCount = 1,
+            .descriptorType = binding_type(i),
+            .pBufferInfo = &region,
+        };
+        vkUpdateDescriptorSets(queue->device, 1, &write, 0, NULL);
+    }
     return STATUS_OK;
 }
 
@@ -90,8 +125,7 @@ static enum status poll_launch(void *context, unsigned slot, bool *has_ended, st
     *has_ended = result == VK_SUCCESS;
     if (result == VK_NOT_READY)
         return STATUS_OK;
-    if (vulkan_check(result, "vkGetFenceStatus", err) != STATUS_OK ||
-        buffer_invalidate(queue->device, &queue->receipts, err) != STATUS_OK)
+    if (vulkan_check(result, "vkGetFenceStatus", err) != STATUS_OK)
         return STATUS_FAILED;
     if (((const uint32_t *)queue->receipts.mapped)[slot] != station->serial)
         return error_set(err, STATUS_FAILED, "the device was lost: a launch ended unfinished");
@@ -121,11 +155,12 @@ enum status queue_create(const struct adapter *adapter, VkDevice device, const s
     };
     VULKAN_TRY(vkCreateCommandPool, device, &pool, NULL, &queue->command_pool);
     size_t receipt_bytes = slots->slot_count * sizeof(uint32_t);
-    if (create_layouts(queue, err) != STATUS_OK ||
-        buffer_create_on_host(adapter, device, receipt_bytes, &queue->receipts, err) != STATUS_OK)
+    if (create_layouts(queue, err) != STATUS_OK || create_work_buffer(queue, err) != STATUS_OK ||
+        buffer_create_on_host(adapter, device, receipt_bytes, VK_MEMORY_PROPERTY_HOST_COHERENT_BIT,
+                              &queue->receipts, err) != STATUS_OK)
         return STATUS_FAILED;
     memset(queue->receipts.mapped, 0, receipt_bytes);
-    return buffer_flush(device, &queue->receipts, err);
+    return STATUS_OK;
 }
 
 void queue_destroy(struct queue *queue)
@@ -138,10 +173,10 @@ void queue_destroy(struct queue *queue)
     for (unsigned slot = 0; slot < queue->slots.slot_count; slot++) {
         struct station *station = &queue->stations[slot];
         vkDestroyFence(device, station->fence, NULL);
-        buffer_clear(device, &station->work);
         buffer_clear(device, &station->inputs.buffer);
         buffer_clear(device, &station->outputs.buffer);
     }
+    buffer_clear(device, &queue->work);
     buffer_clear(device, &queue->receipts);
     vkDestroyCommandPool(device, queue->command_pool, NULL);
     vkDestroyDescriptorPool(device, queue->descriptor_pool, NULL);
@@ -166,48 +201,14 @@ static enum status prepare_area(struct queue *queue, uint8_t *memory, struct are
     area->is_staged = !buffer_import(queue->adapter, queue->device, memory, bytes, &area->buffer);
     if (!area->is_staged)
         return STATUS_OK;
-    return buffer_create_on_host(queue->adapter, queue->device, bytes, &area->buffer, err);
+    return buffer_create_on_host(queue->adapter, queue->device, bytes, 0, &area->buffer, err);
 }
 
-static void bind_work_buffer(const struct queue *queue, const struct station *station)
-{
-    for (enum glsl_binding i = 0; i < GLSL_BINDING_COUNT; i++) {
-        const VkDescriptorBufferInfo region = {
-            .buffer = station->work.handle,
-            .offset = binding_offset(queue, i),
-            .range = i == GLSL_BINDING_LAUNCH ? sizeof(struct launch) : queue->limits.buffer_bytes,
-        };
-        const VkWriteDescriptorSet write = {
-            .sType = VK_STRUCTURE_TYPE_WRITE_DESCRIPTOR_SET,
-            .dstSet = station->descriptors,
-            .dstBinding = i,
-            .descriptorCount = 1,
-            .descriptorType = binding_type(i),
-            .pBufferInfo = &region,
-        };
-        vkUpdateDescriptorSets(queue->device, 1, &write, 0, NULL);
-    }
-}
-
-/* The fence comes last and marks the station as whole, so a failed attempt can be repeated. */
 static enum status prepare_station(struct queue *queue, struct station *station, struct error *err)
 {
     if (station->fence)
         return STATUS_OK;
     VkDevice device = queue->device;
-    size_t bytes = binding_offset(queue, GLSL_BINDING_LAUNCH) + sizeof(struct launch);
-    buffer_clear(device, &station->work);
-    if (buffer_create_on_device(queue->adapter, device, bytes, &station->work, err) != STATUS_OK)
-        return STATUS_FAILED;
-    const VkDescriptorSetAllocateInfo descriptors = {
-        .sType = VK_STRUCTURE_TYPE_DESCRIPTOR_SET_ALLOCATE_INFO,
-        .descriptorPool = queue->descriptor_pool,
-        .descriptorSetCount = 1,
-        .pSetLayouts = &queue->set_layout,
-    };
-    if (!station->descriptors)
-        VULKAN_TRY(vkAllocateDescriptorSets, device, &descriptors, &station->descriptors);
-    bind_work_buffer(queue, station);
     const VkCommandBufferAllocateInfo commands = {
         .sType = VK_STRUCTURE_TYPE_COMMAND_BUFFER_ALLOCATE_INFO,
         .commandPool = queue->command_pool,
@@ -250,7 +251,7 @@ static void record_launch(const struct queue *queue, unsigned slot, VkPipeline p
     const VkPipelineStageFlags shader = VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT;
     const struct station *station = &queue->stations[slot];
     VkCommandBuffer commands = station->commands;
-    VkBuffer work = station->work.handle;
+    VkBuffer work = queue->work.handle;
     const VkBufferCopy upload = {.dstOffset = binding_offset(queue, GLSL_BINDING_INPUTS),
                                  .size = dispatch->input_bytes};
     const VkBufferCopy download = {.srcOffset = binding_offset(queue, GLSL_BINDING_OUTPUTS),
@@ -267,7 +268,7 @@ static void record_launch(const struct queue *queue, unsigned slot, VkPipeline p
 
     vkCmdBindPipeline(commands, VK_PIPELINE_BIND_POINT_COMPUTE, pipeline);
     vkCmdBindDescriptorSets(commands, VK_PIPELINE_BIND_POINT_COMPUTE, queue->pipeline_layout, 0, 1,
-                            &station->descriptors, 0, NULL);
+                            &queue->descriptors, 0, NULL);
     vkCmdDispatch(commands, dispatch->group_count, 1, 1);
     record_barrier(commands, shader, transfer, VK_ACCESS_TRANSFER_READ_BIT);
 

@@ -11,7 +11,6 @@ struct vulkan {
     struct queue *queue;
     struct float_controls controls;
     struct emit_options emit;
-    unsigned threads;
     GThread *warm_up;
 };
 
@@ -29,7 +28,6 @@ static enum status vulkan_open(const struct device_info *info, const struct targ
         return status;
 
     vulkan->warm_up = spirv_warm_up();
-    vulkan->threads = MAX(slots->threads, 1);
     vulkan->emit = glsl_emit_options(
         options, adapter->info.types,
         "#extension GL_EXT_shader_explicit_arithmetic_types : require\n", setup->flags);
@@ -93,19 +91,10 @@ static char *build(void *device, const char *source, void **codes, size_t count 
     return NULL;
 }
 
-static void compile_one(void *kernel, void *device)
-{
-    const struct vulkan *vulkan = device;
-    batch_compile(&vulkan->emit, 1, build, device, kernel, 1);
-}
-
 static void vulkan_compile(void *device, struct kernel *kernels, size_t count)
 {
     const struct vulkan *vulkan = device;
-    GThreadPool *pool = g_thread_pool_new(compile_one, device, vulkan->threads, false, NULL);
-    for (size_t i = 0; i < count; i++)
-        g_thread_pool_push(pool, &kernels[i], NULL);
-    g_thread_pool_free(pool, false, true);
+    batch_compile(&vulkan->emit, 1, build, device, kernels, count);
 }
 
 static void vulkan_release(void *device, void *code)

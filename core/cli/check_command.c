@@ -1,9 +1,10 @@
 /* ulpscope check */
-#include "core/cli/builtin_device.h"
 #include "core/cli/command.h"
-#include "core/cli/lineup.h"
+#include "core/cli/suite.h"
+#include "core/cli/target_words.h"
 #include "core/cli/terminal.h"
 #include "core/expr/type.h"
+#include "core/run/builtin_device.h"
 
 /* A tolerance function runs only when it is asked. It is asked about cpu, whose device is known
  * without starting a driver. */
@@ -44,10 +45,11 @@ static void print_cases(const struct suite *suite)
 
 static enum exit_code check(const struct options *options)
 {
-    g_autoptr(GArray) targets = g_array_new(false, false, sizeof(struct target));
+    struct target_words words;
     struct suite suite = {0};
     struct error err;
-    enum status status = lineup_parse_targets(options, targets, &err);
+    enum status status = target_words_parse(&words, options, &err);
+    target_words_clear(&words);
     if (status == STATUS_OK)
         status = suite_load(&suite, options, &err);
     if (status == STATUS_OK)

@@ -65,6 +65,9 @@ static enum exit_code refuse_command(const char *name)
     if (g_file_test(name, G_FILE_TEST_EXISTS))
         error_set(&err, STATUS_BAD_INPUT, "a command must come first, as in: ulpscope run %s",
                   name);
+    else if (*name == '-')
+        error_set(&err, STATUS_BAD_INPUT,
+                  "a command must come before options such as %s; see ulpscope --help", name);
     else
         error_set(&err, STATUS_BAD_INPUT, "\"%s\" is not a command; see ulpscope --help", name);
     return command_conclude(STATUS_BAD_INPUT, &err);

@@ -127,19 +127,28 @@ static void print_odd_nodes(const GPtrArray *nodes)
     finish_table(table, listed);
 }
 
+static void print_comparison(const void *subject)
+{
+    const struct comparison *comparison = subject;
+    print_kins(comparison->kins);
+    if (comparison->odd_count > 0)
+        print_odd_nodes(comparison->nodes);
+}
+
 static enum exit_code report_comparison(const GArray *outcomes, size_t unread,
                                         const struct options *options)
 {
     struct comparison comparison =
         compare_outcomes((struct outcome *)outcomes->data, outcomes->len);
-    if (!options->quiet)
-        print_kins(comparison.kins);
-    if (!options->quiet && comparison.odd_count > 0)
-        print_odd_nodes(comparison.nodes);
     g_autofree char *verdict = comparison_verdict(&comparison, unread);
-    enum exit_code code =
-        findings_conclude(comparison_findings(&comparison, verdict, options->csv_style), verdict,
-                          comparison.odd_count > 0, options);
+    const struct conclusion conclusion = {
+        .findings = comparison_findings(&comparison, verdict, options->csv_style),
+        .verdict = verdict,
+        .has_diverged = comparison.odd_count > 0,
+        .print_tables = print_comparison,
+        .subject = &comparison,
+    };
+    enum exit_code code = findings_conclude(&conclusion, options);
     comparison_clear(&comparison);
     return code;
 }

@@ -1,8 +1,8 @@
 /* ulpscope devices */
-#include "core/cli/builtin_device.h"
 #include "core/cli/command.h"
 #include "core/cli/terminal.h"
 #include "core/expr/type.h"
+#include "core/run/builtin_device.h"
 #include "core/worker/worker.h"
 
 struct listing {

@@ -40,8 +40,9 @@ static void add_change(struct text_table *table, const struct change *change)
     text_table_add(table, change->is_redefined ? change->note : NULL);
 }
 
-static void print_diff(const struct diff *diff)
+static void print_diff(const void *subject)
 {
+    const struct diff *diff = subject;
     for (unsigned i = 0; i < diff->target_notes->len; i++) {
         g_autofree char *note = terminal_safe_text(diff->target_notes->pdata[i], false);
         printf("%s\n%s", note, i + 1 == diff->target_notes->len ? "\n" : "");
@@ -64,11 +65,15 @@ static enum exit_code report_diff(const struct outcome *before, const struct out
     struct diff diff = diff_outcomes(before, after);
     if (diff.counts[CHANGE_ADDED] == after->rows->len)
         terminal_warn("the two results have no row in common");
-    if (!options->quiet)
-        print_diff(&diff);
     g_autofree char *verdict = diff_verdict(&diff);
-    enum exit_code code = findings_conclude(diff_findings(&diff, options->csv_style), verdict,
-                                            diff.counts[CHANGE_WORSE] > 0, options);
+    const struct conclusion conclusion = {
+        .findings = diff_findings(&diff, options->csv_style),
+        .verdict = verdict,
+        .has_diverged = diff.counts[CHANGE_WORSE] > 0,
+        .print_tables = print_diff,
+        .subject = &diff,
+    };
+    enum exit_code code = findings_conclude(&conclusion, options);
     diff_clear(&diff);
     return code;
 }

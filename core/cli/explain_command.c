@@ -29,6 +29,15 @@ static void append_word(GString *command, const char *option, const char *word)
     g_string_append_printf(command, "%s %s", option, quoted);
 }
 
+/* A glob that matches this name alone. The caller frees it. */
+static char *glob_of(const char *name)
+{
+    GString *glob = g_string_new(NULL);
+    for (const char *c = name; *c; c++)
+        g_string_append_printf(glob, "%s%c", strchr("*?[\\", *c) ? "\\" : "", *c);
+    return g_string_free(glob, false);
+}
+
 char *explain_command_line(const struct case_spec *spec, uint32_t output, const char *place,
                            const char *target_name, const char *flags,
                            const struct options *options)
@@ -36,8 +45,9 @@ char *explain_command_line(const struct case_spec *spec, uint32_t output, const 
     GString *command = g_string_new(NULL);
     g_autofree char *file = g_strconcat(spec->file[0] == '-' ? "./" : "", spec->file, NULL);
     g_autofree char *assignment = g_strconcat(target_name, "=", flags, NULL);
+    g_autofree char *glob = glob_of(spec->name);
     append_word(command, "ulpscope explain", file);
-    append_word(command, " -c", spec->name);
+    append_word(command, " -c", glob);
     append_word(command, " -t", target_name);
     if (spec->expression->output_count > 1)
         append_word(command, " --output", spec->expression->outputs[output].name);

@@ -123,14 +123,6 @@ static uint64_t first_undefined_point(const struct case_spec *spec, uint32_t out
     return point;
 }
 
-static struct place place_of(const struct domain *domain, uint64_t point)
-{
-    struct place place = {0};
-    for (uint32_t k = 0; k < domain->axis_count; k++)
-        place.inputs[k] = domain_input(domain, k, point);
-    return place;
-}
-
 static bool needs_recording(const struct scout *scout, size_t index)
 {
     const struct run_case *share = &scout->workload.shares[index];
@@ -167,7 +159,7 @@ static enum status move_to(const struct scout *scout, const uint64_t *points, si
     const struct case_spec *spec = scout->workload.shares[worst->share].spec;
     g_autofree struct pin *pins = g_new(struct pin, count);
     for (size_t i = 0; i < count; i++)
-        pins[i] = (struct pin){place_of(&spec->domain, points[i]), points[i]};
+        pins[i] = (struct pin){place_of_point(&spec->domain, points[i]), points[i]};
     size_t share = worst->share;
     *worst = (struct worst){.wanted_output = spec->expression->outputs[worst->output].name};
     return sweep_pins(&scout->workload, scout->lineup, scout->options, share, pins, count, worst,
@@ -251,7 +243,7 @@ static enum status read_recording(const struct scout *scout, struct survey *surv
     uint64_t points[TRIAL_POINTS];
     for (size_t i = 0; i < survey->around->count; i++) {
         points[i] = (worst->pin.point + i) % spec->domain.point_count;
-        survey->around->points[i] = place_of(&spec->domain, points[i]);
+        survey->around->points[i] = place_of_point(&spec->domain, points[i]);
     }
     if (status == STATUS_OK)
         status = recording_gather(scout->recording, take, tape, points, survey->around->count,
@@ -278,8 +270,7 @@ static struct inquiry inquiry_of(const struct scout *scout, const struct survey 
         .recorded = scout->recording ? &survey->recorded : NULL,
         .recorded_steps = steps_at(&survey->steps, worst->pin.point),
     };
-    /* "spec:NAME" names whose promise counts, and a backend that is no known API answers to IEEE
-     * 754. */
+    /* "spec:NAME" names whose promise counts. A backend of no known API answers to IEEE 754. */
     struct error ignored;
     if (inquiry.tolerance.kind == TOLERANCE_SPEC && *inquiry.tolerance.promiser)
         inquiry.promiser = (struct promiser){g_intern_string(inquiry.tolerance.promiser), "", ""};
@@ -295,9 +286,7 @@ static enum status find_worst(const struct scout *scout, struct survey *survey, 
     enum status status =
         scout->options->at ? sweep_at_place(scout, worst, err)
                            : sweep_all(&scout->workload, scout->lineup, scout->options, worst, err);
-    if (status == STATUS_OK && !worst->is_found)
-        return error_set(err, STATUS_FAILED, "%s", worst->obstacle.message);
-    if (status == STATUS_OK && !scout->options->at)
+    if (status == STATUS_OK && worst->is_found && !scout->options->at)
         status = prefer_telling_point(scout, survey, worst, err);
     if (status == STATUS_OK && !worst->is_found)
         return error_set(err, STATUS_FAILED, "%s", worst->obstacle.message);

@@ -26,19 +26,15 @@ static enum status begin_case(void *context, size_t index, struct case_tally **t
  * is off by more ULP, but tells less. The earlier case and output win a tie. */
 static bool is_worse(const struct row_result *row, size_t share, const struct worst *worst)
 {
-    const struct row_result *rows[] = {row, &worst->row};
-    double keys[2][6];
-    for (size_t i = 0; i < G_N_ELEMENTS(rows); i++) {
-        const uint64_t *counts = rows[i]->counts;
-        double key[] = {rows[i]->status == ROW_FAIL,  (double)counts[COUNT_MISMATCH],
-                        (double)counts[COUNT_DIFFER], (double)counts[COUNT_UNDEFINED],
-                        fmax(rows[i]->max_ulp, 0),    -(double)(i == 0 ? share : worst->share)};
-        memcpy(keys[i], key, sizeof key);
-    }
-    for (size_t k = 0; k < G_N_ELEMENTS(keys[0]); k++)
-        if (keys[0][k] != keys[1][k])
-            return keys[0][k] > keys[1][k];
-    return false;
+    const struct row_result *other = &worst->row;
+    if ((row->status == ROW_FAIL) != (other->status == ROW_FAIL))
+        return row->status == ROW_FAIL;
+    static const int keys[] = {COUNT_MISMATCH, COUNT_DIFFER, COUNT_UNDEFINED};
+    for (size_t k = 0; k < G_N_ELEMENTS(keys); k++)
+        if (row->counts[keys[k]] != other->counts[keys[k]])
+            return row->counts[keys[k]] > other->counts[keys[k]];
+    double ulp = fmax(row->max_ulp, 0), other_ulp = fmax(other->max_ulp, 0);
+    return ulp == other_ulp ? share < worst->share : ulp > other_ulp;
 }
 
 static void take_row(struct sweep *sweep, size_t share, const struct case_result *result,
@@ -48,17 +44,15 @@ static void take_row(struct sweep *sweep, size_t share, const struct case_result
     const struct domain *domain = &result->spec->domain;
     const struct row_result *row = &result->rows[output];
     uint64_t point = row->worst_point == NO_POINT ? 0 : row->worst_point;
-    *worst = (struct worst){.wanted_output = worst->wanted_output,
-                            .is_found = true,
-                            .share = share,
-                            .output = output,
-                            .row = *row,
-                            .pin.point = point};
+    *worst =
+        (struct worst){.wanted_output = worst->wanted_output,
+                       .is_found = true,
+                       .share = share,
+                       .output = output,
+                       .row = *row,
+                       .pin = sweep->pins ? sweep->pins[point]
+                                          : (struct pin){place_of_point(domain, point), point}};
     worst->row.note = NULL;
-    for (uint32_t k = 0; k < domain->axis_count; k++)
-        worst->pin.place.inputs[k] = domain_input(domain, k, point);
-    if (sweep->pins)
-        worst->pin = sweep->pins[point];
     for (const struct point_result *line = result->points;
          line < result->points + result->point_count; line++) {
         if (line->point != point || line->output != output)
@@ -239,9 +233,10 @@ enum status sweep_pins(const struct workload *workload, const struct lineup *lin
     spec.only = count == 1 ? NULL : spec.only;
     struct tally_plan plan = plan_of(workload, share, count);
     plan.spec = &spec;
-    struct run_case pinned = {.spec = &spec,
-                              .baseline_target = workload->shares[share].baseline_target,
-                              .span = {0, count}};
+    g_autoptr(GArray) all = spans_new();
+    spans_add(all, (struct span){0, count});
+    struct run_case pinned = {
+        .spec = &spec, .baseline_target = workload->shares[share].baseline_target, .points = all};
     struct sweep sweep = {
         .options = options, .plans = &plan, .shares = &share, .pins = pins, .worst = worst};
     enum status status = pin_domain(&spec.domain, spec.expression, pins, count, err);

@@ -4,8 +4,7 @@
 #include "core/cli/workload.h"
 #include "core/explain/place.h"
 
-/* A point, and its index in the case's domain. Only a replay needs that; else it may be NO_POINT.
- */
+/* A point, and its index in the case's domain. Unless for a replay, that may be NO_POINT. */
 struct pin {
     struct place place;
     uint64_t point;
@@ -32,8 +31,7 @@ struct worst {
 enum status sweep_all(const struct workload *workload, const struct lineup *lineup,
                       const struct options *options, struct worst *worst, struct error *err);
 
-/* One case at these points instead of its domain's. A single pin counts even if "only" excuses it.
- */
+/* One case at these points instead of its own. A single pin counts even if "only" excuses it. */
 enum status sweep_pins(const struct workload *workload, const struct lineup *lineup,
                        const struct options *options, size_t share, const struct pin *pins,
                        size_t count, struct worst *worst, struct error *err);

@@ -26,11 +26,25 @@ static void add_result(struct text_table *table, const struct trace *trace, cons
 static void add_exact(struct text_table *table, const char *name, const char *digits,
                       const char *bits)
 {
-    text_table_add(table, name);
-    text_table_add(table, g_str_equal(digits, "neg_inf") ? "-inf" : digits);
-    text_table_add(table, bits);
-    text_table_add(table, NULL);
-    text_table_add(table, NULL);
+    const char *const cells[] = {name, g_str_equal(digits, "neg_inf") ? "-inf" : digits, bits, NULL,
+                                 NULL};
+    for (size_t i = 0; i < G_N_ELEMENTS(cells); i++)
+        text_table_add(table, cells[i]);
+}
+
+static void add_truth(struct text_table *table, const struct truth *truth)
+{
+    char digits[EXACT_TEXT_SIZE];
+    if (truth->state != EXACT_ENCLOSED) {
+        add_exact(table, "exact", truth->state == EXACT_UNDEFINED ? "undefined" : "unresolved",
+                  NULL);
+        return;
+    }
+    bool has_digits =
+        exact_text(truth->exact, truth->output, truth->type == TYPE_F64 ? 21 : 12, digits);
+    struct words rounded = words_of_value(truth->type, truth->rounded_bits);
+    add_exact(table, "exact", has_digits ? digits : rounded.text,
+              words_of_bits(truth->type, truth->rounded_bits).text);
 }
 
 void explain_results_table(GString *text, const struct survey *survey,
@@ -41,22 +55,9 @@ void explain_results_table(GString *text, const struct survey *survey,
     const struct truth *truth = &trace->truth;
     enum baseline_kind baseline = inquiry->spec->baseline;
     struct text_table *table = text_table_create(",value,bits,>ULP from exact,>ULP from baseline");
-    char digits[EXACT_TEXT_SIZE];
-    if (truth->state != EXACT_ENCLOSED ||
-        !exact_text(truth->exact, truth->output, trace->type == TYPE_F64 ? 21 : 12, digits))
-        g_strlcpy(digits,
-                  truth->state == EXACT_UNDEFINED ? "undefined"
-                  : truth->state == EXACT_ENCLOSED
-                      ? words_of_value(trace->type, truth->rounded_bits).text
-                      : "unresolved",
-                  sizeof digits);
-    add_exact(table, "exact", digits,
-              truth->state == EXACT_ENCLOSED ? words_of_bits(trace->type, truth->rounded_bits).text
-                                             : NULL);
-
-    g_autofree char *name = g_strconcat("baseline (", inquiry->spec->against_text, ")", NULL);
-    bool is_ideal =
-        baseline == BASELINE_TARGET && g_str_equal(inquiry->spec->against_target, "ieee");
+    add_truth(table, truth);
+    const char *name = trace_say(trace, "baseline (%s)", inquiry->spec->against_text);
+    bool is_ideal = baseline_is_ideal(inquiry->spec);
     if (baseline != BASELINE_EXACT && !is_ideal && inquiry->has_expected)
         add_exact(table, name, survey->baseline_text,
                   words_of_bits(trace->type, inquiry->expected_bits).text);
@@ -106,21 +107,17 @@ static bool *choose_steps(const struct explanation *explanation, size_t room)
 
 static const char *known_mechanism(const struct trace *trace, uint32_t step)
 {
-    g_autoptr(GArray) alternatives = alternatives_of(trace, step, trace->seen);
-    for (unsigned i = 0; i < alternatives->len; i++) {
-        const struct alternative *alternative = &g_array_index(alternatives, struct alternative, i);
-        if (alternative->bits == trace->seen[step] &&
-            (alternative->cause == CAUSE_FLUSHED ||
-             (alternative->cause == CAUSE_FUSED && trace_node(trace, step)->op != OP_FMA)))
-            return alternative->cause == CAUSE_FUSED ? "as if fused" : "flushed";
-    }
-    return "not ideal";
+    unsigned causes = causes_that_give(trace, step, trace->seen, trace->seen[step]);
+    if (causes & CAUSE_BIT(CAUSE_FLUSHED))
+        return "flushed";
+    return causes & CAUSE_BIT(CAUSE_FUSED) && trace_node(trace, step)->op != OP_FMA ? "as if fused"
+                                                                                    : "not ideal";
 }
 
 static char *step_note(const struct explanation *explanation, uint32_t step)
 {
     g_autoptr(GStrvBuilder) notes = g_strv_builder_new();
-    if (step == explanation->culprit)
+    if (step == explanation->culprit && explanation->source != NO_STEP)
         g_strv_builder_add(notes, "<- most to blame");
     else if (step == explanation->source)
         g_strv_builder_add(notes, "<- the error starts here");
@@ -138,17 +135,16 @@ static void add_step(struct text_table *table, const struct explanation *explana
 {
     const struct trace *trace = explanation->trace;
     const struct node *node = trace_node(trace, step);
-    bool is_read = trace->is_read[step],
-         is_in_case_file = g_strcmp0(node->file, explanation->inquiry.spec->file) == 0;
+    bool is_read = trace->is_read[step];
+    bool is_in_case_file = g_strcmp0(node->file, explanation->inquiry.spec->file) == 0;
     struct op_call call = op_call_of(trace->tape, step, trace->ideal);
     bool is_undefined = calculator_truth(trace->calculator, &call)->state == EXACT_UNDEFINED;
-    g_autofree char *line =
-        is_in_case_file ? g_strdup_printf("%u", node->line) : step_place(trace, step);
-    g_autofree char *formula = step_formula(trace, step), *note = step_note(explanation, step);
+    g_autofree char *note = step_note(explanation, step);
     text_table_add(table, words_of_node(trace, step).text);
-    text_table_add(table, line);
+    text_table_add(table,
+                   is_in_case_file ? trace_say(trace, "%u", node->line) : step_place(trace, step));
     text_table_add(table, node->label);
-    text_table_add(table, formula);
+    text_table_add(table, step_formula(trace, step));
     text_table_add(table,
                    is_read ? words_of_value(node->type, trace->seen[step]).text : "not read");
     text_table_add(table,
@@ -184,22 +180,26 @@ void explain_steps_table(GString *text, const struct explanation *explanation, s
                                trace->step_count, has_bits ? "" : "; report.md has more");
 }
 
-static char *experiment_finding(const struct explanation *explanation,
-                                const struct experiment *experiment)
+static const char *experiment_finding(const struct explanation *explanation,
+                                      const struct experiment *experiment)
 {
     const struct trace *trace = explanation->trace;
+    if (experiment->failure)
+        return trace_say(trace, "cannot run: %.*s",
+                         (int)MIN(strcspn(experiment->failure, "\n"), MAX_FAILURE_CHARACTERS),
+                         experiment->failure);
+    if (experiment->cure)
+        return experiment->cure;
     size_t nearby = explanation->original->points->count - 1;
     bool is_ideal = values_are_same(trace->type, experiment->bits, trace->ideal[trace->root]);
-    if (experiment->cures && explanation->cure_is_for_fault)
-        return g_strdup("cures it");
     if (!values_are_same(trace->type, experiment->bits, explanation->inquiry.result))
-        return g_strdup(is_ideal ? "the ideal bits" : NULL);
+        return is_ideal ? "the ideal bits" : NULL;
     if (experiment->kind != EXPERIMENT_IMITATION)
-        return g_strdup("no change");
+        return "no change";
     if (is_ideal || nearby == 0)
-        return g_strdup("the same bits");
-    return g_strdup_printf("the same bits, also at %zu of %zu points nearby", experiment->agreement,
-                           nearby);
+        return "the same bits";
+    return trace_say(trace, "the same bits, also at %zu of %zu points nearby",
+                     experiment->agreement, nearby);
 }
 
 void explain_experiments_table(GString *text, const struct explanation *explanation)
@@ -212,18 +212,12 @@ void explain_experiments_table(GString *text, const struct explanation *explanat
         const struct experiment *experiment =
             &g_array_index(explanation->experiments, struct experiment, i);
         text_table_add(table, kinds[experiment->kind]);
-        g_autofree char *finding =
-            experiment->failure ? g_strdup_printf("cannot run: %.*s",
-                                                  (int)MIN(strcspn(experiment->failure, "\n"),
-                                                           MAX_FAILURE_CHARACTERS),
-                                                  experiment->failure)
-                                : experiment_finding(explanation, experiment);
         if (experiment->failure)
             for (int column = 0; column < 4; column++)
                 text_table_add(table, column == 0 ? experiment->name : NULL);
         else
             add_result(table, explanation->trace, experiment->name, experiment->bits);
-        text_table_add(table, finding);
+        text_table_add(table, experiment_finding(explanation, experiment));
     }
     text_table_finish_into(table, text);
 }

@@ -72,23 +72,19 @@ static void append_conclusion(GString *text, const struct explanation *explanati
     g_string_append_printf(
         text, "verdict: %s\nformula: %s\ncause: %s", device_verdict_name(explanation->verdict),
         explanation->fragility.is_fragile ? "fragile" : "stable", cause_name(explanation->cause));
-    g_autofree char *place = explanation->culprit == NO_STEP
-                                 ? NULL
-                                 : step_place(explanation->trace, explanation->culprit);
-    g_autofree char *rest =
-        place ? g_strconcat(" ", step_op_name(explanation->trace, explanation->culprit), " ", place,
-                            NULL)
-              : g_strdup("");
-    append_line(text, g_strchomp(rest));
+    const struct trace *trace = explanation->trace;
+    uint32_t step = explanation->culprit;
+    const char *place = step == NO_STEP ? "" : step_place(trace, step);
+    if (step != NO_STEP)
+        g_string_append_printf(text, " %s%s", step_op_name(trace, step), *place ? " " : "");
+    append_line(text, place);
 }
 
 static void append_sentences(GString *text, const struct explanation *explanation,
                              void (*append_paragraph)(GString *text, const char *paragraph))
 {
-    g_autofree char *cause =
-        g_strjoin(" ", explanation->cause_sentence, explanation->cure_sentence, NULL);
     const char *const sentences[] = {explanation->verdict_sentence, explanation->fragility.sentence,
-                                     cause};
+                                     explanation->cause_sentence};
     for (size_t i = 0; i < G_N_ELEMENTS(sentences); i++)
         append_paragraph(g_string_append_c(text, '\n'), sentences[i]);
 }
@@ -140,14 +136,14 @@ static void append_reproducer(GString *text, const struct explanation *explanati
 {
     const struct cut *cut = &explanation->cut;
     enum type type = cut->tape->outputs[cut->output].type;
-    g_autoptr(GString) what = g_string_new("the whole expression");
-    for (unsigned i = 0; cut->steps && i < cut->steps->len; i++)
-        g_string_append_printf(
-            i ? what : g_string_assign(what, "only "), "%s%s", i ? ", " : "",
-            words_of_node(explanation->trace, g_array_index(cut->steps, uint32_t, i)).text);
+    const char *steps =
+        cut->steps ? steps_list(explanation->trace, (uint32_t *)cut->steps->data, cut->steps->len)
+                   : NULL;
     g_string_append_printf(
-        text, "\n## Reproducer\n\n`%s` needs nothing of ulpscope. It runs %s, and prints `%s` (%s)",
-        explanation->reproducer.file_name, what->str, words_of_bits(type, cut->bits).text,
+        text,
+        "\n## Reproducer\n\n`%s` needs nothing of ulpscope. It runs %s%s, and prints `%s` (%s)",
+        explanation->reproducer.file_name, steps ? "only " : "",
+        steps ? steps : "the whole expression", words_of_bits(type, cut->bits).text,
         words_of_value(type, cut->bits).text);
     if (cut->bits != cut->ideal_bits)
         g_string_append_printf(text, " where the ideal device gives `%s` (%s)",

@@ -3,6 +3,7 @@
 #include "core/cli/suite.h"
 #include "core/cli/terminal.h"
 #include "core/export/export.h"
+#include "core/recording/recording.h"
 #include "core/report/file_names.h"
 
 #include <errno.h>
@@ -19,6 +20,14 @@ struct job {
     struct suite suite;
 };
 
+static bool is_named_like_input(const char *path)
+{
+    static const char *const extensions[] = {
+        ".lua", ".glsl", ".frag", ".csv", ".png", ".exr", RECORDING_EXTENSION, NULL};
+    const char *dot = strrchr(path, '.');
+    return dot && g_strv_contains(extensions, dot);
+}
+
 static enum status read_choices(struct job *job, struct error *err)
 {
     const char *source = job->options->source, *api = job->options->api;
@@ -31,10 +40,12 @@ static enum status read_choices(struct job *job, struct error *err)
         return error_set(err, STATUS_BAD_INPUT, "--api is for a page, and --source writes none");
     if (api && !g_strv_contains((const char *[]){"webgpu", "webgl", "webgl2", NULL}, api))
         return error_set(err, STATUS_BAD_INPUT, "--api needs webgpu or webgl, not \"%s\"", api);
-    if (job->options->out && g_str_has_suffix(job->options->out, ".lua"))
-        return error_set(err, STATUS_BAD_INPUT,
-                         "-o %s would be taken for a scenario, or replace one", job->options->out);
     const char *out = job->options->out;
+    if (out && is_named_like_input(out))
+        return error_set(err, STATUS_BAD_INPUT,
+                         "-o %s is named like a scenario, its data or a recording, and could "
+                         "replace one; export writes %s",
+                         out, source ? "kernels" : "an .html page");
     job->is_one_file = job->source && out && g_str_has_suffix(out, job->source->extension) &&
                        !g_file_test(out, G_FILE_TEST_IS_DIR);
     return STATUS_OK;
@@ -169,6 +180,7 @@ const struct command export_command = {
     .name = "export",
     .operands = "PATH...",
     .summary = "write a page that records a browser's GPU, or kernels for Direct3D or Metal",
+    .out_help = "the page (default: out/NAME.html); with --source, a folder or one case's file",
     .option_groups = OPTIONS_SCENARIOS | OPTIONS_OUT | OPTIONS_EXPORT,
     .run = export_cases,
 };

@@ -37,14 +37,18 @@ static enum status check_scenarios(const struct options *options, bool *needs_gp
     g_ptr_array_remove_index(paths, 0);
     struct options of_run = *options;
     of_run.operands = paths;
-    g_autoptr(GArray) targets = g_array_new(false, false, sizeof(struct target));
+    struct lineup lineup;
     struct suite suite = {0};
-    enum status status = lineup_parse_targets(options, targets, err);
+    enum status status = lineup_parse(&lineup, &of_run, err);
     if (status == STATUS_OK)
         status = suite_load(&suite, &of_run, err);
-    suite_clear(&suite);
+    if (status == STATUS_OK)
+        status = lineup_check(&lineup, &suite, err);
+    const GArray *targets = lineup.words.targets;
     for (unsigned i = 0; i < targets->len; i++)
         *needs_gpu |= g_str_equal(g_array_index(targets, struct target, i).backend, "cuda");
+    lineup_clear(&lineup);
+    suite_clear(&suite);
     return status;
 }
 

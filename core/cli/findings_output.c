@@ -4,22 +4,24 @@
 #include "core/cli/stop.h"
 #include "core/cli/terminal.h"
 
-enum exit_code findings_conclude(struct findings *findings, const char *verdict, bool has_diverged,
-                                 const struct options *options)
+enum exit_code findings_conclude(const struct conclusion *conclusion, const struct options *options)
 {
     g_autofree char *path = options->out ? out_path_expand(options->out, g_get_host_name())
                                          : g_build_filename("out", options->command_line[1], NULL);
-    if (!options->quiet)
-        puts(verdict);
-    fflush(stdout);
     stop_defer();
+    /* Before anything is printed, which a closed pipe may end. */
     struct error err;
     enum status status =
-        findings_publish(findings, path, options->command_line, terminal_warn, &err);
+        findings_publish(conclusion->findings, path, options->command_line, terminal_warn, &err);
+    if (!options->quiet) {
+        conclusion->print_tables(conclusion->subject);
+        puts(conclusion->verdict);
+        fflush(stdout);
+    }
     if (status != STATUS_OK)
         return command_conclude(status, &err);
     g_autofree char *safe_path = terminal_safe_text(path, false);
     if (!options->quiet)
         printf("ulpscope %s wrote %s\n", ULPSCOPE_VERSION, safe_path);
-    return has_diverged ? EXIT_CODE_DIVERGED : EXIT_CODE_OK;
+    return conclusion->has_diverged ? EXIT_CODE_DIVERGED : EXIT_CODE_OK;
 }

@@ -4,6 +4,15 @@
 #include "core/cli/command.h"
 #include "core/fleet/findings.h"
 
-/* Prints the verdict, and publishes and frees findings. Without -o, they go to out/COMMAND. */
-enum exit_code findings_conclude(struct findings *findings, const char *verdict, bool has_diverged,
+struct conclusion {
+    struct findings *findings;
+    const char *verdict;
+    bool has_diverged;
+    /* Prints what comes before the verdict. */
+    void (*print_tables)(const void *subject);
+    const void *subject;
+};
+
+/* Publishes and frees the findings, and then prints. Without -o, they go to out/COMMAND. */
+enum exit_code findings_conclude(const struct conclusion *conclusion,
                                  const struct options *options);

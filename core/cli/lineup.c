@@ -1,8 +1,8 @@
 #include "core/cli/lineup.h"
 
-#include "core/cli/builtin_device.h"
 #include "core/cli/replay.h"
 #include "core/cli/terminal.h"
+#include "core/run/builtin_device.h"
 
 /* A target as it was spelled. Only its worker can tell which device that is, and so which
  * candidates are one and the same. */
@@ -25,37 +25,6 @@ struct candidate {
     size_t place; /* in the lineup's targets */
 };
 
-struct flag_rule {
-    char *spelling;
-    const char *flags;
-    bool is_used;
-};
-
-static bool read_device_index(const struct target *target, unsigned *index)
-{
-    guint64 number = 0;
-    bool is_index = !*target->device ||
-                    g_ascii_string_to_unsigned(target->device, 10, 0, UINT_MAX, &number, NULL);
-    *index = (unsigned)number;
-    return is_index;
-}
-
-/* The canonical name, but that a device given by part of its name stays so, and that all paths
- * to one recording are spelled alike. */
-static char *spell(const struct target *target)
-{
-    if (target->recording) {
-        g_autofree char *real = realpath(target->recording, NULL);
-        return g_strconcat(TARGET_REPLAY_PREFIX, real ? real : target->recording, NULL);
-    }
-    unsigned index;
-    bool is_index = read_device_index(target, &index);
-    g_autofree char *name = target_name(target, index);
-    if (is_index)
-        return g_steal_pointer(&name);
-    return g_strconcat(target->backend, ":", target->device, name + strlen(target->backend), NULL);
-}
-
 static void candidate_destroy(void *pointer)
 {
     struct candidate *candidate = pointer;
@@ -66,36 +35,15 @@ static void candidate_destroy(void *pointer)
     g_free(candidate);
 }
 
-static void flag_rule_destroy(void *pointer)
-{
-    struct flag_rule *rule = pointer;
-    g_free(rule->spelling);
-    g_free(rule);
-}
-
 static struct candidate *find_candidate(const struct lineup *lineup, const struct target *target)
 {
-    g_autofree char *spelling = spell(target);
+    g_autofree char *spelling = target_spelling(target);
     for (unsigned i = 0; i < lineup->candidates->len; i++) {
         struct candidate *candidate = lineup->candidates->pdata[i];
         if (g_str_equal(candidate->spelling, spelling))
             return candidate;
     }
     return NULL;
-}
-
-static void apply_flags(const struct lineup *lineup, struct candidate *candidate)
-{
-    char *flags = candidate->target.options.flags;
-    for (unsigned i = 0; i < lineup->flag_rules->len; i++) {
-        struct flag_rule *rule = lineup->flag_rules->pdata[i];
-        if (!g_str_equal(rule->spelling, candidate->spelling))
-            continue;
-        rule->is_used = true;
-        if (*flags)
-            g_strlcat(flags, " ", sizeof candidate->target.options.flags);
-        g_strlcat(flags, rule->flags, sizeof candidate->target.options.flags);
-    }
 }
 
 static struct candidate *add_candidate(struct lineup *lineup, const struct target *target)
@@ -106,8 +54,8 @@ static struct candidate *add_candidate(struct lineup *lineup, const struct targe
     candidate = g_new0(struct candidate, 1);
     candidate->target = *target;
     candidate->backend = backend_find(target->backend);
-    candidate->spelling = spell(target);
-    apply_flags(lineup, candidate);
+    candidate->spelling = target_spelling(target);
+    target_words_give_flags(&lineup->words, &candidate->target);
     g_ptr_array_add(lineup->candidates, candidate);
     return candidate;
 }
@@ -127,67 +75,6 @@ static struct candidate *add_default(struct lineup *lineup, const struct backend
     return candidate;
 }
 
-/* Returns the first target of a list, and moves past it. A comma belongs to a replay's path if that
- * is what names a file. */
-static char *next_target_text(const char **list)
-{
-    const char *start = *list + strspn(*list, " "), *end = strchrnul(start, ',');
-    for (const char *stop = end; g_str_has_prefix(start, TARGET_REPLAY_PREFIX);
-         stop = strchrnul(stop + 1, ',')) {
-        const char *path_start = start + strlen(TARGET_REPLAY_PREFIX);
-        g_autofree char *path = g_strndup(path_start, (size_t)(stop - path_start));
-        bool is_file = g_file_test(g_strchomp(path), G_FILE_TEST_IS_REGULAR);
-        if (is_file)
-            end = stop;
-        if (is_file || !*stop)
-            break;
-    }
-    *list = *end ? end + 1 : NULL;
-    return g_strstrip(g_strndup(start, (size_t)(end - start)));
-}
-
-enum status lineup_parse_targets(const struct options *options, GArray *targets, struct error *err)
-{
-    for (unsigned i = 0; i < options->targets->len; i++) {
-        const char *list = options->targets->pdata[i];
-        for (const char *rest = list; rest;) {
-            g_autofree char *text = next_target_text(&rest);
-            struct target target;
-            if (!*text)
-                return error_set(err, STATUS_BAD_INPUT, "-t \"%s\" has an empty target", list);
-            if (target_parse(text, &target, err) != STATUS_OK)
-                return STATUS_BAD_INPUT;
-            g_array_append_val(targets, target);
-        }
-    }
-    return STATUS_OK;
-}
-
-static enum status add_flag_rule(struct lineup *lineup, const char *assignment, struct error *err)
-{
-    const char *flags = strchr(assignment, '=') + 1;
-    g_autofree char *text = g_strndup(assignment, (size_t)(flags - 1 - assignment));
-    struct target target;
-    if (target_parse(text, &target, err) != STATUS_OK)
-        return error_set(err, STATUS_BAD_INPUT, "--flags needs TARGET=FLAGS: %s", err->message);
-    if (target.recording || !backend_find(target.backend)->takes_flags)
-        return error_set(err, STATUS_BAD_INPUT, "--flags: %s takes no compiler flags",
-                         target.backend);
-    struct flag_rule *rule = g_new(struct flag_rule, 1);
-    *rule = (struct flag_rule){.spelling = spell(&target), .flags = flags};
-    g_ptr_array_add(lineup->flag_rules, rule);
-
-    size_t size = 0;
-    for (unsigned i = 0; i < lineup->flag_rules->len; i++) {
-        const struct flag_rule *other = lineup->flag_rules->pdata[i];
-        size += g_str_equal(other->spelling, rule->spelling) ? strlen(other->flags) + 1 : 0;
-    }
-    if (size > sizeof target.options.flags)
-        return error_set(err, STATUS_BAD_INPUT, "--flags: %s has more than %zu bytes of flags",
-                         text, sizeof target.options.flags - 1);
-    return STATUS_OK;
-}
-
 static bool is_named(const struct lineup *lineup)
 {
     return lineup->options->targets->len > 0;
@@ -198,13 +85,10 @@ enum status lineup_parse(struct lineup *lineup, const struct options *options, s
     *lineup = (struct lineup){
         .options = options,
         .candidates = g_ptr_array_new_with_free_func(candidate_destroy),
-        .flag_rules = g_ptr_array_new_with_free_func(flag_rule_destroy),
         .baselines = g_hash_table_new(NULL, NULL),
     };
-    g_autoptr(GArray) named = g_array_new(false, false, sizeof(struct target));
-    enum status status = lineup_parse_targets(options, named, err);
-    for (unsigned i = 0; i < options->flags->len && status == STATUS_OK; i++)
-        status = add_flag_rule(lineup, options->flags->pdata[i], err);
+    enum status status = target_words_parse(&lineup->words, options, err);
+    const GArray *named = lineup->words.targets;
     for (unsigned i = 0; i < named->len; i++)
         add_candidate(lineup, &g_array_index(named, struct target, i))->is_shown = true;
     /* The worker of a backend's first device also lists the others, so no driver starts twice. */
@@ -212,18 +96,6 @@ enum status lineup_parse(struct lineup *lineup, const struct options *options, s
         if (backends[i]->is_default)
             add_default(lineup, backends[i], 0);
     return status;
-}
-
-static enum status check_flags_are_used(const struct lineup *lineup, struct error *err)
-{
-    for (unsigned i = 0; i < lineup->flag_rules->len; i++) {
-        const struct flag_rule *rule = lineup->flag_rules->pdata[i];
-        if (!rule->is_used)
-            return error_set(err, STATUS_BAD_INPUT,
-                             "--flags names %s, which does not run; spell it as in -t",
-                             rule->spelling);
-    }
-    return STATUS_OK;
 }
 
 static void start(const struct lineup *lineup, struct candidate *candidate)
@@ -262,7 +134,7 @@ static void resolve(struct candidate *candidate)
 
     /* Where the device did not open, only an index is sure to have picked it. */
     unsigned index;
-    bool is_known = read_device_index(&candidate->target, &index);
+    bool is_known = target_device_index(&candidate->target, &index);
     if (candidate->status == STATUS_OK && facts) {
         is_known = true;
         index = facts->device_index;
@@ -434,12 +306,18 @@ static enum status open_replay(const struct lineup *lineup, const struct suite *
     return status == STATUS_OK ? replay_check(candidate->replay, specs, err) : status;
 }
 
-enum status lineup_start(struct lineup *lineup, const struct suite *suite, struct error *err)
+enum status lineup_check(struct lineup *lineup, const struct suite *suite, struct error *err)
 {
     for (unsigned i = 0; i < suite->cases->len; i++)
         if (suite_case(suite, i)->spec->baseline == BASELINE_TARGET)
             add_baseline(lineup, suite_case(suite, i));
-    if (is_named(lineup) && check_flags_are_used(lineup, err) != STATUS_OK)
+    /* Without -t, --flags may name a device that has yet to be found. */
+    return is_named(lineup) ? target_words_check_flags(&lineup->words, err) : STATUS_OK;
+}
+
+enum status lineup_start(struct lineup *lineup, const struct suite *suite, struct error *err)
+{
+    if (lineup_check(lineup, suite, err) != STATUS_OK)
         return STATUS_BAD_INPUT;
     for (unsigned i = 0; i < lineup->candidates->len; i++) {
         struct candidate *candidate = lineup->candidates->pdata[i];
@@ -453,7 +331,7 @@ enum status lineup_start(struct lineup *lineup, const struct suite *suite, struc
         start(lineup, lineup->candidates->pdata[i]);
     if (!is_named(lineup))
         start_further_devices(lineup);
-    enum status status = check_flags_are_used(lineup, err);
+    enum status status = target_words_check_flags(&lineup->words, err);
     return status == STATUS_OK ? place_all(lineup, err) : status;
 }
 
@@ -471,5 +349,5 @@ void lineup_clear(struct lineup *lineup)
     g_clear_pointer(&lineup->recordings, g_free);
     g_clear_pointer(&lineup->baselines, g_hash_table_unref);
     g_clear_pointer(&lineup->candidates, g_ptr_array_unref);
-    g_clear_pointer(&lineup->flag_rules, g_ptr_array_unref);
+    target_words_clear(&lineup->words);
 }

@@ -3,11 +3,14 @@
 #pragma once
 
 #include "core/cli/suite.h"
+#include "core/cli/target_words.h"
 #include "core/recording/recording.h"
 #include "core/run/run.h"
 #include "core/spec/spec.h"
 
 struct lineup {
+    struct target_words words;
+
     /* Set by lineup_start. The first shown_count get rows. A replay's struct target has the
      * backend and the options that were recorded, and so has its promiser. */
     struct run_target *targets;
@@ -18,12 +21,15 @@ struct lineup {
 
     /* Private. */
     const struct options *options;
-    GPtrArray *candidates, *flag_rules;
+    GPtrArray *candidates;
     GHashTable *baselines; /* a suite_case's baseline to its candidate */
 };
 
 /* Checks -t and --flags, and starts nothing. Clear lineup even after a failure. */
 enum status lineup_parse(struct lineup *lineup, const struct options *options, struct error *err);
+
+/* Refuses what lineup_start would on any machine, but for a bad recording, and starts nothing. */
+enum status lineup_check(struct lineup *lineup, const struct suite *suite, struct error *err);
 
 /* Starts the devices side by side, and waits for them. A named one that is absent is a failure; one
  * that is there and breaks stays in, to get error rows. */
@@ -33,6 +39,3 @@ enum status lineup_start(struct lineup *lineup, const struct suite *suite, struc
 size_t lineup_find(const struct lineup *lineup, const struct target *baseline);
 
 void lineup_clear(struct lineup *lineup);
-
-/* Appends each struct target that -t names. */
-enum status lineup_parse_targets(const struct options *options, GArray *targets, struct error *err);

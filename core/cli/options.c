@@ -1,6 +1,6 @@
 #include "core/cli/options.h"
 
-#include "core/cli/cpus.h"
+#include "core/base/cpus.h"
 #include "core/store/share.h"
 
 #include <getopt.h>
@@ -162,7 +162,7 @@ static const struct option_spec {
     const char *help;
 } specs[] = {
     {"target", 't', OPTIONS_TARGETS, "TARGET,...", store_item, FIELD(targets),
-     "backend[:device][/option]... (default: cpu and every device)"},
+     "backend[:device][/option]... (run's default: cpu and each device)"},
     {"out", 'o', OPTIONS_OUT, "DIR", store_path, FIELD(out),
      "the results' folder; expands {host}, {date} (default: out/NAME)"},
     {"case", 'c', OPTIONS_SCENARIOS, "GLOB", store_item, FIELD(case_globs),
@@ -176,7 +176,7 @@ static const struct option_spec {
     {"no-images", 0, OPTIONS_RUN, NULL, store_true, FIELD(no_images), "draw no pictures"},
     {"csv", 0, OPTIONS_LISTING, NULL, store_true, FIELD(csv), "print CSV"},
     {"csv-style", 0, OPTIONS_CSV, "STYLE", store_csv_style, FIELD(csv_style),
-     "comma (default), or semicolon with decimal commas"},
+     "comma, or semicolon with decimal commas"},
     {"flags", 0, OPTIONS_FLAGS, "TARGET=FLAGS", store_assignment, FIELD(flags),
      "raw compiler flags for one target"},
     {"judge", 0, OPTIONS_RUN, "WHERE", store_judge, FIELD(judge_place),

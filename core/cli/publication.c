@@ -97,6 +97,9 @@ enum exit_code publication_conclude(const struct publication *publication,
                                     const char *folder_path)
 {
     const struct report *report = publication->report;
+    /* Before anything is printed, which a closed pipe may end. */
+    struct error err;
+    enum status status = options->junit ? write_junit(report, options->junit, &err) : STATUS_OK;
     if (!options->quiet) {
         verdicts_print(report, folder_path);
         verdicts_print_next_step(report, publication->run_options, lineup);
@@ -105,7 +108,5 @@ enum exit_code publication_conclude(const struct publication *publication,
         suggest_print(report);
     fflush(stdout);
     enum exit_code code = verdicts_conclude(report, publication->run_options->targets->len > 0);
-    struct error err;
-    enum status status = options->junit ? write_junit(report, options->junit, &err) : STATUS_OK;
     return status == STATUS_OK ? code : command_conclude(status, &err);
 }

@@ -3,6 +3,7 @@
 #include "core/cli/stop.h"
 #include "core/cli/terminal.h"
 #include "core/store/checkpoint.h"
+#include "core/store/stored_tally.h"
 
 enum {
     /* On a slow disk, a case is saved less often, so that this takes 2% of its time ... */
@@ -13,6 +14,7 @@ enum {
 struct saving {
     uint64_t point_count;
     gint64 due_microseconds;
+    size_t loaded_broken; /* how many targets had broken in the tally that was loaded last */
 };
 
 struct resume {
@@ -32,7 +34,7 @@ static void survey(struct resume *resume, const struct options *options)
         uint64_t *stored = &resume->savings[i].point_count;
         struct error err;
         enum status status = checkpoints_peek(resume->checkpoints, workload_share_plan(workload, i),
-                                              share->stripes, stored, &err);
+                                              share->points, stored, &err);
         if (*stored > 0 && options->record) {
             status = error_set(&err, STATUS_FAILED, "lacks the outputs that --record needs");
             *stored = 0;
@@ -87,16 +89,29 @@ double resume_share(const struct resume *resume)
 struct case_tally *resume_load(struct resume *resume, size_t share)
 {
     const struct tally_plan *plan = workload_share_plan(resume->workload, share);
-    if (resume->savings[share].point_count == 0)
+    struct saving *saving = &resume->savings[share];
+    if (saving->point_count == 0)
         return case_tally_create(plan);
-    return checkpoints_load(resume->checkpoints, plan, resume->workload->shares[share].stripes);
+    bool goes_back = saving->loaded_broken > 0;
+    if (goes_back) {
+        g_autofree char *message = g_strdup_printf(
+            "case \"%s\" goes back to before a target broke, since that target now works",
+            plan->spec->name);
+        terminal_warn(message);
+    }
+    struct case_tally *tally =
+        checkpoints_load(resume->checkpoints, plan, resume->workload->shares[share].points,
+                         goes_back ? saving->loaded_broken : SIZE_MAX);
+    saving->point_count = spans_count(tally->covered);
+    saving->loaded_broken = case_tally_count_targets(tally, STATUS_FAILED);
+    return tally;
 }
 
 enum status resume_save(struct resume *resume, size_t share, const struct case_tally *tally,
                         struct error *err)
 {
     struct saving *saving = &resume->savings[share];
-    const GArray *points = resume->workload->shares[share].stripes;
+    const GArray *points = resume->workload->shares[share].points;
     uint64_t point_count = spans_count(tally->covered);
     gint64 began = g_get_monotonic_time();
     bool is_last =
@@ -106,9 +121,9 @@ enum status resume_save(struct resume *resume, size_t share, const struct case_t
     enum status status = checkpoints_save(
         resume->checkpoints, workload_share_plan(resume->workload, share), points, tally, err);
     gint64 now = g_get_monotonic_time();
-    *saving =
-        (struct saving){point_count, now + MIN(REST_PER_SAVING * (now - began),
-                                               (gint64)LONGEST_REST_SECONDS * G_USEC_PER_SEC)};
+    saving->point_count = point_count;
+    saving->due_microseconds =
+        now + MIN(REST_PER_SAVING * (now - began), (gint64)LONGEST_REST_SECONDS * G_USEC_PER_SEC);
     return status;
 }
 

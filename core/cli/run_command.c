@@ -181,13 +181,11 @@ static enum status work(struct job *job, struct error *err)
 }
 
 /* A search saves nothing, so there is no reason for a signal to wait. */
-static enum status search(struct job *job, struct error *err)
+static void search(struct job *job)
 {
     stop_allow();
-    enum status status = search_suite(job->options, &job->lineup, &job->suite,
-                                      publication_report(job->publication), err);
+    search_suite(job->options, &job->lineup, &job->suite, publication_report(job->publication));
     stop_defer();
-    return status;
 }
 
 static enum status publish(struct job *job, struct error *err)
@@ -231,7 +229,7 @@ static enum exit_code run(const struct options *options)
     if (status == STATUS_OK)
         status = work(&job, &err);
     if (status == STATUS_OK && options->search_seconds > 0)
-        status = search(&job, &err);
+        search(&job);
     if (status == STATUS_OK)
         status = publish(&job, &err);
     enum exit_code code = status == STATUS_OK ? conclude(&job) : command_conclude(status, &err);

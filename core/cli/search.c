@@ -100,9 +100,8 @@ static void search_case(struct hunt_plan plan, struct case_summary *summary)
             take_haul(plan.spec, &hauls[row], &summary->rows[row]);
 }
 
-enum status search_suite(const struct options *options, const struct lineup *lineup,
-                         const struct suite *suite, struct report *report,
-                         struct error *err G_GNUC_UNUSED)
+void search_suite(const struct options *options, const struct lineup *lineup,
+                  const struct suite *suite, struct report *report)
 {
     size_t left = 0;
     for (size_t i = 0; i < suite->cases->len; i++)
@@ -133,5 +132,4 @@ enum status search_suite(const struct options *options, const struct lineup *lin
             },
             &report->cases[i]);
     }
-    return STATUS_OK;
 }

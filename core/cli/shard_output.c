@@ -3,7 +3,7 @@
 #include "core/cli/terminal.h"
 #include "core/store/lock.h"
 #include "core/store/shards.h"
-#include "core/store/stored_tally.h"
+#include "core/store/stored_case.h"
 
 #include <inttypes.h>
 
@@ -64,18 +64,20 @@ enum status shard_output_add(struct shard_output *output, size_t share,
                              const struct case_tally *tally, struct error *err)
 {
     const struct workload *workload = output->workload;
-    const struct tally_target *broken = case_tally_failure(tally);
-    if (broken) {
-        char *failure = g_strdup_printf(
-            "%s: case \"%s\" could not run on %s: %s", output->title, tally->spec->name,
-            workload->header.setup.targets[broken - tally->targets].name, broken->reason);
+    for (size_t t = 0; t < tally->target_count; t++) {
+        if (tally->targets[t].status != STATUS_FAILED)
+            continue;
+        char *failure = g_strdup_printf("%s: case \"%s\" could not run on %s: %s", output->title,
+                                        tally->spec->name, workload->header.setup.targets[t].name,
+                                        tally->targets[t].reason);
         if (!g_atomic_pointer_compare_and_exchange(&output->failure, NULL, failure))
             g_free(failure);
     }
     /* A case's data can be large, so only one shard stores it. */
-    bool starts_case = g_array_index(workload->shares[share].stripes, struct span, 0).first == 0;
-    return tally_writer_add(output->writer, workload->case_of_share[share],
-                            starts_case ? workload_share_plan(workload, share) : NULL, tally, err);
+    g_autoptr(GString) spec = g_string_new(NULL);
+    if (g_array_index(workload->shares[share].points, struct span, 0).first == 0)
+        put_case(spec, workload_share_plan(workload, share));
+    return tally_writer_add(output->writer, workload->case_of_share[share], spec, tally, err);
 }
 
 enum status shard_output_publish(struct shard_output *output, struct error *err)

@@ -6,10 +6,13 @@
 /* Past this, an error in ULP comes from results near zero, and an absolute bound says more. */
 #define MOST_TELLING_ULP 5000
 
+/* max_abs has six digits, and the error that meets an absolute bound has all. */
+#define FIGURE_ROUNDING 5e-6
+
 /* The worst of one output over the targets. */
 struct need {
     bool has_rows, differs, has_zero_sign, excuses_subnormals;
-    bool is_lower_bound, is_incomplete, has_searched_mismatch;
+    bool is_lower_bound, is_incomplete, has_searched_mismatch, has_unresolved;
     double max_ulp, max_abs, mismatch_share;
 };
 
@@ -36,6 +39,7 @@ static struct need need_of(const struct row_result *rows, size_t count)
             continue;
         need.is_incomplete |=
             row->tolerance.kind == TOLERANCE_SPEC && row->counts[COUNT_UNDEFINED] > 0;
+        need.has_unresolved |= row->counts[COUNT_UNRESOLVED] > 0;
         if (row->judged == 0)
             continue;
         need.has_rows = true;
@@ -65,8 +69,11 @@ static char *tolerance_for(struct need need)
     if (!need.differs && !need.excuses_subnormals)
         return g_strdup(need.has_zero_sign || need.is_lower_bound ? "\"equal\"" : "\"identical\"");
     GString *text = g_string_new("{ ");
-    bool is_absolute = need.max_ulp > MOST_TELLING_ULP && need.max_abs > 0 && need.max_abs <= 1;
-    append_bound(text, is_absolute ? "abs" : "ulp", is_absolute ? need.max_abs : need.max_ulp);
+    if (isinf(need.max_ulp) ||
+        (need.max_ulp > MOST_TELLING_ULP && need.max_abs > 0 && need.max_abs <= 1))
+        append_bound(text, "abs", need.max_abs * (1 + FIGURE_ROUNDING));
+    else
+        append_bound(text, "ulp", need.max_ulp);
     if (need.mismatch_share > 0)
         append_bound(g_string_append(text, ", "), "outliers", need.mismatch_share);
     g_string_append(text, need.excuses_subnormals ? ", flush = true }" : " }");
@@ -84,6 +91,8 @@ static void append_key(GString *text, const char *name)
 
 static const char *caveat(struct need all)
 {
+    if (all.has_unresolved)
+        return "some points are unresolved, so the row cannot pass";
     if (all.has_searched_mismatch)
         return "the search found a mismatch, which no bound allows";
     if (all.mismatch_share > 0)

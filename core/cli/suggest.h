@@ -3,6 +3,5 @@
 
 #include "core/report/report.h"
 
-/* Prints for each case, as Lua, the tightest round tolerance that all the targets which ran pass.
- */
+/* Prints for each case, as Lua, the tightest round tolerance that every target that ran passes. */
 void suggest_print(const struct report *report);

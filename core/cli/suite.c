@@ -11,7 +11,7 @@ struct loader {
     struct suite *suite;
     const struct options *options;
     GHashTable *first_cases; /* a scenario's name to its first case */
-    bool *glob_has_matched;
+    bool *glob_has_matched, *define_is_read;
     size_t cases_seen;
 };
 
@@ -74,6 +74,7 @@ static enum status load_file(struct loader *loader, const char *path, bool is_in
     const struct scenario_options options = {
         .limits = loader->options->limits,
         .defines = (const char *const *)loader->options->defines->pdata,
+        .define_is_read = loader->define_is_read,
         .say = say,
         .context = (void *)loader->options,
         .allow_module = is_in_folder,
@@ -136,13 +137,26 @@ static enum status load_path(struct loader *loader, const char *path, struct err
                                  : load_file(loader, path, false, err);
 }
 
+static void warn_of_unread_defines(const struct loader *loader)
+{
+    const GPtrArray *defines = loader->options->defines;
+    for (unsigned i = 0; i < defines->len; i++) {
+        const char *define = defines->pdata[i];
+        g_autofree char *message = g_strdup_printf("no scenario reads args.%.*s, which -D sets",
+                                                   (int)strcspn(define, "="), define);
+        if (!loader->define_is_read[i] && !loader->options->quiet)
+            terminal_warn(message);
+    }
+}
+
 enum status suite_load(struct suite *suite, const struct options *options, struct error *err)
 {
     suite->scenarios = g_ptr_array_new_with_free_func((GDestroyNotify)scenario_destroy);
     suite->cases = g_array_new(false, false, sizeof(struct suite_case));
     g_autoptr(GHashTable) first_cases = g_hash_table_new(g_str_hash, g_str_equal);
     g_autofree bool *glob_has_matched = g_new0(bool, options->case_globs->len);
-    struct loader loader = {suite, options, first_cases, glob_has_matched, 0};
+    g_autofree bool *define_is_read = g_new0(bool, options->defines->len);
+    struct loader loader = {suite, options, first_cases, glob_has_matched, define_is_read, 0};
 
     enum status status = STATUS_OK;
     for (unsigned i = 0; i < options->operands->len && status == STATUS_OK; i++)
@@ -152,6 +166,8 @@ enum status suite_load(struct suite *suite, const struct options *options, struc
             status = error_set(err, STATUS_BAD_INPUT,
                                "no case matches \"%s\"; ulpscope check lists them",
                                (char *)options->case_globs->pdata[i]);
+    if (status == STATUS_OK)
+        warn_of_unread_defines(&loader);
     return status;
 }
 

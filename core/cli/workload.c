@@ -53,13 +53,11 @@ static void take_shares(struct workload *workload, const struct suite *suite,
             continue;
         const struct suite_case *entry = suite_case(suite, i);
         struct run_case *share = &workload->shares[workload->share_count];
-        *share = (struct run_case){.spec = entry->spec,
-                                   .span = {0, entry->spec->domain.point_count},
-                                   .stripes = workload->points[i]};
+        *share = (struct run_case){.spec = entry->spec, .points = workload->points[i]};
         if (entry->spec->baseline == BASELINE_TARGET)
             share->baseline_target = lineup_find(lineup, &entry->baseline);
         workload->case_of_share[workload->share_count++] = i;
-        workload->point_count += (double)run_case_points(share);
+        workload->point_count += (double)spans_count(share->points);
     }
 }
 

@@ -23,7 +23,8 @@ struct witness {
 struct attempt {
     const struct request *request;
     char separator;
-    char **header; /* NULL while it is sought */
+    char **header;  /* NULL while it is sought */
+    char **refused; /* the last header, if no number came under it */
     size_t header_count, header_line, column;
     size_t first_row_count;
     size_t total_line; /* nonzero if the latest row is a spreadsheet's total */
@@ -90,14 +91,12 @@ static bool seek_header(struct attempt *attempt, const struct row *row)
     return true;
 }
 
-static bool repeats_header(const struct attempt *attempt, const struct row *row)
+static bool repeats(const struct row *row, char *const *header)
 {
-    if (row->count != attempt->header_count)
-        return false;
     for (size_t i = 0; i < row->count; i++)
-        if (strcmp(row->cells[i], attempt->header[i]) != 0)
+        if (g_strcmp0(row->cells[i], header[i]) != 0)
             return false;
-    return true;
+    return !header[row->count];
 }
 
 static void note_marks(struct attempt *attempt, const struct row *row)
@@ -141,7 +140,7 @@ static bool read_row(struct attempt *attempt, const struct row *row)
         note_marks(attempt, row);
         return true;
     }
-    if (repeats_header(attempt, row))
+    if (repeats(row, attempt->header))
         return true;
     g_autofree char *quoted = *cell ? name_quote(cell) : g_strdup("the cell");
     return fail(attempt, row->line,
@@ -155,9 +154,13 @@ static bool on_row(const struct row *row, void *context)
         return true;
     if (attempt->values->len > 0)
         return false;
-    /* With no number under it, the name may have been part of a title. */
-    g_clear_pointer(&attempt->header, g_strfreev);
-    return seek_header(attempt, row);
+    /* With no number under it, the name may have been part of a title. But a row that comes again
+     * was the header after all, and starting afresh there would lose the rows between. */
+    if (attempt->header) {
+        g_strfreev(attempt->refused);
+        attempt->refused = g_steal_pointer(&attempt->header);
+    }
+    return !(attempt->refused && repeats(row, attempt->refused)) && seek_header(attempt, row);
 }
 
 /* Whether the file shows that 1,234 or 1.234 has decimals, when its own column does not. */
@@ -214,6 +217,7 @@ static size_t attempt_run(struct attempt *attempt, const char *text)
 static void attempt_clear(struct attempt *attempt)
 {
     g_strfreev(attempt->header);
+    g_strfreev(attempt->refused);
     g_clear_pointer(&attempt->values, g_array_unref);
     for (int mark = 0; mark < MARK_COUNT; mark++)
         g_free(attempt->first_with[mark].quoted);

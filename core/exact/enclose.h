@@ -19,7 +19,7 @@ const struct interval *enclose_unary(struct scratch *scratch, enum op op, const 
 const struct interval *enclose_binary(struct scratch *scratch, enum op op, const struct interval *a,
                                       const struct interval *b);
 
-/* enclose_op's part for the functions from sqrt to erfc, of operands that are not all points. */
+/* enclose_op's part for the ops with a function_rule, of operands that are not all points. */
 bool enclose_function(struct scratch *scratch, struct interval *result, enum op op,
                       const struct interval *const *operands);
 

@@ -1,55 +1,11 @@
-/* Interval rules for the functions from sqrt to erfc. */
+/* Interval rules for the functions: one for each shape, and those of two operands. */
 #include "core/exact/enclose.h"
 
 #include "core/exact/point.h"
+#include "core/expr/function.h"
 
-#include <assert.h>
 #include <glib.h>
 #include <limits.h>
-
-/* A bound on a derivative's magnitude, which saves the call at a narrow range's second end. */
-enum slope {
-    SLOPE_UNKNOWN,
-    SLOPE_TWO,
-    SLOPE_FOUR_TIMES_VALUE,
-    SLOPE_TWO_OVER_ARGUMENT,
-};
-
-struct edge {
-    bool exists;
-    bool is_pole;
-    int at;
-};
-
-/* A strictly monotonic function, which is NaN beyond its domain's edges. */
-struct shape {
-    bool falls;
-    enum slope slope;
-    struct edge from, to;
-};
-
-static const struct shape shapes[OP_COUNT] = {
-    [OP_SQRT] = {.from = {true, false, 0}},
-    [OP_RSQRT] = {.falls = true, .from = {true, true, 0}},
-    [OP_EXP] = {.slope = SLOPE_FOUR_TIMES_VALUE},
-    [OP_EXP2] = {.slope = SLOPE_FOUR_TIMES_VALUE},
-    [OP_EXP10] = {.slope = SLOPE_FOUR_TIMES_VALUE},
-    [OP_LOG] = {.slope = SLOPE_TWO_OVER_ARGUMENT, .from = {true, true, 0}},
-    [OP_LOG2] = {.slope = SLOPE_TWO_OVER_ARGUMENT, .from = {true, true, 0}},
-    [OP_LOG10] = {.slope = SLOPE_TWO_OVER_ARGUMENT, .from = {true, true, 0}},
-    [OP_LOG1P] = {.from = {true, true, -1}},
-    [OP_SIN] = {.slope = SLOPE_TWO}, /* between -1 and 1 */
-    [OP_COS] = {.falls = true},      /* between 0 and 1 */
-    [OP_ASIN] = {.from = {true, false, -1}, .to = {true, false, 1}},
-    [OP_ACOS] = {.falls = true, .from = {true, false, -1}, .to = {true, false, 1}},
-    [OP_ATAN] = {.slope = SLOPE_TWO},
-    [OP_TANH] = {.slope = SLOPE_TWO},
-    [OP_ASINH] = {.slope = SLOPE_TWO},
-    [OP_ACOSH] = {.from = {true, false, 1}},
-    [OP_ATANH] = {.from = {true, true, -1}, .to = {true, true, 1}},
-    [OP_ERF] = {.slope = SLOPE_TWO},
-    [OP_ERFC] = {.falls = true},
-};
 
 /* The least e known to have |x| < 2^e. The extremes leave room to add another exponent. */
 static long exponent_of(mpfr_srcptr x)
@@ -102,23 +58,25 @@ static bool reaches(const struct interval *x, struct edge edge, enum side side)
     return side == LOWER ? mpfr_cmp_si(lower(x), edge.at) < 0 : mpfr_cmp_si(upper(x), edge.at) > 0;
 }
 
+/* x lies where the function is strictly monotonic: for a cosine, from 0 to its first trough. */
 static bool enclose_monotonic(const struct scratch *scratch, struct interval *result, enum op op,
                               const struct interval *x)
 {
-    struct shape shape = shapes[op];
-    if ((shape.from.exists && interval_below(x, shape.from.at)) ||
-        (shape.to.exists && interval_above(x, shape.to.at))) {
+    const struct function_rule *rule = function_rule(op);
+    bool falls = rule->shape == SHAPE_FALLING || rule->shape == SHAPE_COSINE;
+    if ((rule->from.exists && interval_below(x, rule->from.at)) ||
+        (rule->to.exists && interval_above(x, rule->to.at))) {
         interval_set_nan(result);
         return true;
     }
-    if (reaches(x, shape.from, LOWER) || reaches(x, shape.to, UPPER))
+    if (reaches(x, rule->from, LOWER) || reaches(x, rule->to, UPPER))
         return false;
     for (enum side side = LOWER; side <= UPPER; side++) {
         /* The shortcut blurs limits such as tanh < 1, so only the first attempt takes it. */
         if (side == UPPER && scratch->precision_bits == LOWEST_PRECISION_BITS &&
-            extend_by_slope(result, shape.slope, x))
+            extend_by_slope(result, rule->slope, x))
             break;
-        const struct end *end = end_of(x, shape.falls ? opposite(side) : side);
+        const struct end *end = end_of(x, falls ? opposite(side) : side);
         int ternary = point_op(op, result->ends[side].at, (mpfr_srcptr[]){end->at});
         interval_settle_end(result, side, ternary, end->open);
     }
@@ -128,7 +86,9 @@ static bool enclose_monotonic(const struct scratch *scratch, struct interval *re
 
 bool enclose_is_hopeless(enum op op, const struct interval *x)
 {
-    if ((op != OP_SIN && op != OP_COS && op != OP_TAN) || !interval_is_finite(x))
+    const struct function_rule *rule = function_rule(op);
+    if (!rule || !shape_is_periodic(rule->shape) || rule->takes_half_turns ||
+        !interval_is_finite(x))
         return false;
     /* Reducing a number takes as many bits of pi as it has before the point. */
     return interval_sign(x) != 0 &&
@@ -138,17 +98,19 @@ bool enclose_is_hopeless(enum op op, const struct interval *x)
 static bool enclose_periodic(struct scratch *scratch, struct interval *result, enum op op,
                              const struct interval *x)
 {
+    const struct function_rule *rule = function_rule(op);
     /* Each is monotonic in magnitudes below 2^reach. A sine's slope is at most 2^steepness. */
-    long reach = op == OP_SINPI ? -1 : 0;
-    long steepness = op == OP_SINPI ? 2 : 0;
+    long reach = rule->takes_half_turns ? -1 : 0;
+    long steepness = rule->takes_half_turns ? 2 : 0;
     if (exponent_of(lower(x)) <= reach && exponent_of(upper(x)) <= reach)
         return enclose_monotonic(scratch, result, op,
-                                 op == OP_COS ? enclose_unary(scratch, OP_ABS, x) : x);
+                                 rule->shape == SHAPE_COSINE ? enclose_unary(scratch, OP_ABS, x)
+                                                             : x);
 
     long width = width_exponent(x);
     bool is_narrow = width <= 0 && !enclose_is_hopeless(op, x);
     /* Across a pole, and less than 1 apart, the ends come out in the wrong order. */
-    if (op == OP_TAN)
+    if (rule->shape == SHAPE_TANGENT)
         return is_narrow && enclose_monotonic(scratch, result, op, x) &&
                mpfr_lessequal_p(lower(result), upper(result));
 
@@ -295,45 +257,54 @@ static bool enclose_power(struct scratch *scratch, struct interval *result,
     return true;
 }
 
-/* MPFR's erf aborts where its series cancels too far, as at 1024 bits of the square root of 3. */
-static const struct interval *with_short_ends(struct scratch *scratch, const struct interval *x)
+static const struct interval *with_short_ends(struct scratch *scratch, const struct interval *x,
+                                              mpfr_prec_t precision_bits)
 {
     struct interval *result = scratch_take(scratch);
-    MPFR_DECL_INIT(shortened, 384);
+    mpfr_t shortened;
+    mpfr_init2(shortened, precision_bits);
     for (enum side side = LOWER; side <= UPPER; side++) {
         const struct end *end = end_of(x, side);
         int ternary = mpfr_set(shortened, end->at, side == LOWER ? MPFR_RNDD : MPFR_RNDU);
         mpfr_set(result->ends[side].at, shortened, MPFR_RNDN);
         interval_settle_end(result, side, 0, end->open || ternary != 0);
     }
+    mpfr_clear(shortened);
     interval_finish(result);
     return result;
+}
+
+static bool enclose_bespoke(struct scratch *scratch, struct interval *result, enum op op,
+                            const struct interval *a, const struct interval *b)
+{
+    if (op == OP_HYPOT)
+        return enclose_hypot(scratch, result, a, b);
+    if (op == OP_ATAN2)
+        return enclose_atan2(scratch, result, a, b);
+    g_assert(op == OP_POW || op == OP_POWN);
+    return enclose_power(scratch, result, a, b);
 }
 
 bool enclose_function(struct scratch *scratch, struct interval *result, enum op op,
                       const struct interval *const *operands)
 {
+    const struct function_rule *rule = function_rule(op);
     const struct interval *x = operands[0];
-    switch (op) {
-    case OP_SIN:
-    case OP_COS:
-    case OP_TAN:
-    case OP_SINPI:
-        return enclose_periodic(scratch, result, op, x);
-    case OP_COSH:
-        return enclose_monotonic(scratch, result, op, enclose_unary(scratch, OP_ABS, x));
-    case OP_ERF:
-    case OP_ERFC:
-        return enclose_monotonic(scratch, result, op, with_short_ends(scratch, x));
-    case OP_HYPOT:
-        return enclose_hypot(scratch, result, x, operands[1]);
-    case OP_ATAN2:
-        return enclose_atan2(scratch, result, x, operands[1]);
-    case OP_POW:
-    case OP_POWN:
-        return enclose_power(scratch, result, x, operands[1]);
-    default:
-        assert(op_info(op)->arity == 1 && op_info(op)->kind == OP_KIND_PRIMITIVE);
+    if (rule->most_operand_bits)
+        x = with_short_ends(scratch, x, rule->most_operand_bits);
+    switch (rule->shape) {
+    case SHAPE_RISING:
+    case SHAPE_FALLING:
         return enclose_monotonic(scratch, result, op, x);
+    case SHAPE_VALLEY:
+        return enclose_monotonic(scratch, result, op, enclose_unary(scratch, OP_ABS, x));
+    case SHAPE_SINE:
+    case SHAPE_COSINE:
+    case SHAPE_TANGENT:
+        return enclose_periodic(scratch, result, op, x);
+    case SHAPE_BESPOKE:
+        return enclose_bespoke(scratch, result, op, x, operands[1]);
+    default:
+        return false;
     }
 }

@@ -9,6 +9,10 @@
 
 #include <assert.h>
 
+enum {
+    PATIENT_PRECISION_BITS = 512
+};
+
 struct slot {
     uint64_t pass;              /* in which value was found */
     const struct number *value; /* this slot's storage, or an earlier one's */
@@ -200,6 +204,23 @@ struct exact_errors exact_errors(struct exact *exact, uint32_t output, enum type
     return errors;
 }
 
+bool exact_is_lost(struct exact *exact, uint32_t output)
+{
+    enum type type = exact->tape->outputs[output].type;
+    if (exact->scratch.precision_bits < PATIENT_PRECISION_BITS || !type_is_float(type))
+        return false;
+    struct exact_value value = exact_value(exact, output, type);
+    return value.state == EXACT_ENCLOSED &&
+           ((value.low_bits | value.high_bits) & (type_sign_bit(type) - 1)) == 0;
+}
+
+/* Beyond MPFR's range at any precision, and so without digits. */
+static bool is_out_of_range(const struct number *value)
+{
+    return value->has_logarithm && (interval_above(&value->extras->logarithm, mpfr_get_emax()) ||
+                                    interval_below(&value->extras->logarithm, mpfr_get_emin()));
+}
+
 bool exact_text(struct exact *exact, uint32_t output, int digits, char text[EXACT_TEXT_SIZE])
 {
     struct exponent_range range = exponent_range_widen();
@@ -213,7 +234,8 @@ bool exact_text(struct exact *exact, uint32_t output, int digits, char text[EXAC
         } else if (value->known == KNOWN_INTERVAL) {
             is_decided = decimal_text(&value->interval, rational_of(value), digits, text);
         }
-    } while (!is_decided && !value->is_final && exact_refine(exact));
+    } while (!is_decided && !value->is_final && !is_out_of_range(value) &&
+             !exact_is_lost(exact, output) && exact_refine(exact));
     exponent_range_restore(range);
     return is_decided;
 }

@@ -1,5 +1,7 @@
 #include "core/exact/logarithm.h"
 
+#include "core/expr/function.h"
+
 #include <stdlib.h>
 
 /* Nonzero, and past MPFR's range or so near its edge that the next op may be. */
@@ -71,7 +73,7 @@ static const struct interval *log_of_hyperbolic(struct scratch *scratch, const s
 /* For a function that is x (1 + d) with |d| <= |x| near zero, so that |log(1 + d)| <= 2 |x|. */
 static const struct interval *log_near_zero(struct scratch *scratch, const struct number *x)
 {
-    if (!x->has_logarithm || !interval_below(&x->extras->logarithm, -1))
+    if (!interval_below(&x->extras->logarithm, -1))
         return NULL;
     const struct interval *twice = enclose_binary(scratch, OP_ADD, &x->interval, &x->interval);
     struct interval *slack = scratch_take(scratch);
@@ -84,6 +86,8 @@ static const struct interval *log_of_result(struct scratch *scratch, enum op op,
                                             const struct number *const *operands, int *sign)
 {
     const struct number *a = operands[0];
+    if (function_rule(op) && function_rule(op)->starts_as_x && a->has_logarithm)
+        return log_near_zero(scratch, a);
     switch (op) {
     case OP_ADD:
     case OP_SUB:
@@ -117,21 +121,10 @@ static const struct interval *log_of_result(struct scratch *scratch, enum op op,
         return enclose_binary(scratch, OP_MUL, &a->interval,
                               log_of_integer(scratch, op == OP_EXP2 ? 2 : 10));
     case OP_EXPM1:
+        return log_of_sum(scratch, &a->interval, scratch_integer(scratch, 0), true);
     case OP_SINH:
     case OP_COSH:
-        if (op != OP_COSH && a->has_logarithm)
-            return log_near_zero(scratch, a);
-        return op == OP_EXPM1 ? log_of_sum(scratch, &a->interval, scratch_integer(scratch, 0), true)
-                              : log_of_hyperbolic(scratch, &a->interval, op == OP_SINH);
-    case OP_LOG1P:
-    case OP_SIN:
-    case OP_TAN:
-    case OP_ASIN:
-    case OP_ATAN:
-    case OP_TANH:
-    case OP_ASINH:
-    case OP_ATANH:
-        return log_near_zero(scratch, a);
+        return log_of_hyperbolic(scratch, &a->interval, op == OP_SINH);
     default:
         return NULL;
     }
@@ -168,8 +161,12 @@ void logarithm_op(struct scratch *scratch, struct number *result, enum op op,
         narrow(scratch, result, direct);
         return;
     }
-    if (!is_far(&result->interval) && !operands[0]->has_logarithm &&
-        !operands[op_info(op)->arity - 1]->has_logarithm)
+    /* A sum of near numbers looks far only where it has cancelled, and no logarithm helps that. */
+    const struct number *first = operands[0], *last = operands[op_info(op)->arity - 1];
+    bool is_near_sum =
+        (op == OP_ADD || op == OP_SUB) && !is_far(&first->interval) && !is_far(&last->interval);
+    if ((is_near_sum || !is_far(&result->interval)) && !first->has_logarithm &&
+        !last->has_logarithm)
         return;
 
     int sign = interval_sign(&result->interval);

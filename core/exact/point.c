@@ -1,6 +1,7 @@
 #include "core/exact/point.h"
 
 #include "core/exact/binary.h"
+#include "core/expr/function.h"
 
 #include <assert.h>
 
@@ -30,13 +31,6 @@ void exponent_range_restore(struct exponent_range range)
     mpfr_set_emax(range.max);
 }
 
-/* MPFR gives +infinity for -0, and IEEE 754 -infinity. */
-static int reciprocal_root(mpfr_ptr result, mpfr_srcptr x, mpfr_rnd_t rounding)
-{
-    return mpfr_zero_p(x) ? mpfr_ui_div(result, 1, x, rounding)
-                          : mpfr_rec_sqrt(result, x, rounding);
-}
-
 static int copy_sign(mpfr_ptr result, mpfr_srcptr x, mpfr_srcptr sign, mpfr_rnd_t rounding)
 {
     return mpfr_setsign(result, x, !mpfr_nan_p(sign) && mpfr_signbit(sign), rounding);
@@ -51,27 +45,19 @@ static int (*const unary[OP_COUNT])(mpfr_ptr, mpfr_srcptr, mpfr_rnd_t) = {
     [OP_OPAQUE] = mpfr_set,       [OP_ROUNDED] = mpfr_set,      [OP_NEG] = mpfr_neg,
     [OP_ABS] = mpfr_abs,          [OP_FLOOR] = mpfr_rint_floor, [OP_CEIL] = mpfr_rint_ceil,
     [OP_TRUNC] = mpfr_rint_trunc, [OP_ROUND] = mpfr_rint_round, [OP_RINT] = mpfr_rint_roundeven,
-    [OP_SQRT] = mpfr_sqrt,        [OP_RSQRT] = reciprocal_root, [OP_CBRT] = mpfr_cbrt,
-    [OP_EXP] = mpfr_exp,          [OP_EXP2] = mpfr_exp2,        [OP_EXP10] = mpfr_exp10,
-    [OP_EXPM1] = mpfr_expm1,      [OP_LOG] = mpfr_log,          [OP_LOG2] = mpfr_log2,
-    [OP_LOG10] = mpfr_log10,      [OP_LOG1P] = mpfr_log1p,      [OP_SIN] = mpfr_sin,
-    [OP_COS] = mpfr_cos,          [OP_TAN] = mpfr_tan,          [OP_ASIN] = mpfr_asin,
-    [OP_ACOS] = mpfr_acos,        [OP_ATAN] = mpfr_atan,        [OP_SINH] = mpfr_sinh,
-    [OP_COSH] = mpfr_cosh,        [OP_TANH] = mpfr_tanh,        [OP_ASINH] = mpfr_asinh,
-    [OP_ACOSH] = mpfr_acosh,      [OP_ATANH] = mpfr_atanh,      [OP_ERF] = mpfr_erf,
-    [OP_ERFC] = mpfr_erfc,        [OP_SINPI] = mpfr_sinpi,
 };
 
 static int (*const binary[OP_COUNT])(mpfr_ptr, mpfr_srcptr, mpfr_srcptr, mpfr_rnd_t) = {
-    [OP_ADD] = mpfr_add,     [OP_SUB] = mpfr_sub,       [OP_MUL] = mpfr_mul,
-    [OP_DIV] = mpfr_div,     [OP_MIN] = mpfr_min,       [OP_MAX] = mpfr_max,
-    [OP_FMOD] = mpfr_fmod,   [OP_COPYSIGN] = copy_sign, [OP_LDEXP] = scale_by_two,
-    [OP_HYPOT] = mpfr_hypot, [OP_POW] = mpfr_pow,       [OP_POWN] = mpfr_pow,
-    [OP_ATAN2] = mpfr_atan2,
+    [OP_ADD] = mpfr_add, [OP_SUB] = mpfr_sub, [OP_MUL] = mpfr_mul,       [OP_DIV] = mpfr_div,
+    [OP_MIN] = mpfr_min, [OP_MAX] = mpfr_max, [OP_COPYSIGN] = copy_sign, [OP_LDEXP] = scale_by_two,
 };
 
 int point_op(enum op op, mpfr_ptr result, const mpfr_srcptr *operands)
 {
+    const struct function_rule *rule = function_rule(op);
+    if (rule)
+        return rule->mpfr ? rule->mpfr(result, operands[0], MPFR_RNDN)
+                          : rule->mpfr_of_two(result, operands[0], operands[1], MPFR_RNDN);
     if (unary[op])
         return unary[op](result, operands[0], MPFR_RNDN);
     if (binary[op])

@@ -5,8 +5,7 @@
 #include "core/explain/wording.h"
 
 enum {
-    MAX_TERMS = 5,
-    MAX_SIMPLIFIED_DEPTH = 4,
+    MAX_TERMS = 5
 };
 
 struct gathering {
@@ -56,10 +55,9 @@ static const char *say(const struct gathering *gathering, const char *format, ..
 static void offer(struct gathering *gathering, enum cause cause, uint64_t bits,
                   bool needs_neighbours, const char *how)
 {
-    struct alternative alternative = {cause, bits, needs_neighbours, NULL};
     if (values_are_same(gathering->type, bits, gathering->ideal))
         return;
-    alternative.how = g_strdup(how);
+    struct alternative alternative = {cause, bits, needs_neighbours, g_strdup(how)};
     g_array_append_val(gathering->found, alternative);
 }
 
@@ -99,15 +97,6 @@ static void offer_flushing(struct gathering *gathering)
     if (how)
         offer(gathering, CAUSE_FLUSHED,
               flushed(call.type, calculator_ideal(trace->calculator, &call)), false, how);
-
-    struct excerpt alone =
-        excerpt_create(trace->tape, &gathering->step, 1, gathering->values, true);
-    if (op_info(call.op)->kind == OP_KIND_FORMULA)
-        offer(gathering, CAUSE_FLUSHED,
-              walk_once(alone.tape, 0, alone.place.inputs,
-                        (struct walker_style){.ideal = true, .flush = true}),
-              false, "its formula with subnormals flushed to 0");
-    excerpt_clear(&alone);
 }
 
 static unsigned add_term(struct chain *chain, struct term term)
@@ -340,19 +329,16 @@ static void offer_reciprocal(struct gathering *gathering)
                   2, false);
 }
 
-/* The products in an op's defining formula, and one that is its operand, may be fused too. */
-static void offer_fused_formula(struct gathering *gathering)
+/* Offers what the ideal device makes, in another style, of the step and those just before it. */
+static void offer_walk(struct gathering *gathering, enum cause cause, unsigned depth,
+                       const char *how)
 {
-    const struct tape *tape = gathering->trace->tape;
-    for (unsigned depth = 0;
-         op_info(tape->nodes[gathering->step].op)->kind == OP_KIND_FORMULA && depth <= 1; depth++) {
-        struct excerpt cone = excerpt_of_cone(tape, gathering->step, depth, gathering->values);
-        uint64_t fused = walk_once(cone.tape, 0, cone.place.inputs,
-                                   (struct walker_style){.ideal = true, .fuse = true});
-        offer(gathering, CAUSE_FUSED, fused, depth > 0,
-              "its defining formula, with products fused into sums");
-        excerpt_clear(&cone);
-    }
+    struct walker_style style = {
+        .ideal = true, .fuse = cause == CAUSE_FUSED, .flush = cause == CAUSE_FLUSHED};
+    struct excerpt cone =
+        excerpt_of_cone(gathering->trace->tape, gathering->step, depth, gathering->values);
+    offer(gathering, cause, walk_once(cone.tape, 0, cone.place.inputs, style), depth > 0, how);
+    excerpt_clear(&cone);
 }
 
 static void offer_other_roundings(struct gathering *gathering)
@@ -412,13 +398,32 @@ GArray *alternatives_of(const struct trace *trace, uint32_t step, const uint64_t
         .texts = texts,
     };
     g_array_set_clear_func(gathering.found, alternative_clear);
+    bool is_formula = op_info(trace_node(trace, step)->op)->kind == OP_KIND_FORMULA;
     offer_flushing(&gathering);
+    if (is_formula)
+        offer_walk(&gathering, CAUSE_FLUSHED, 0, "its formula with subnormals flushed to 0");
     if (type_is_float(gathering.type)) {
         offer_rearrangements(&gathering);
-        offer_fused_formula(&gathering);
+        /* A product that is its operand may be fused into it too. */
+        for (unsigned depth = 0; is_formula && depth <= 1; depth++)
+            offer_walk(&gathering, CAUSE_FUSED, depth,
+                       "its defining formula, with products fused into sums");
         offer_reciprocal(&gathering);
         offer_other_roundings(&gathering);
     }
     offer_simplifications(&gathering);
     return gathering.found;
+}
+
+unsigned causes_that_give(const struct trace *trace, uint32_t step, const uint64_t *values,
+                          uint64_t bits)
+{
+    g_autoptr(GArray) alternatives = alternatives_of(trace, step, values);
+    unsigned causes = 0;
+    for (unsigned i = 0; i < alternatives->len; i++) {
+        const struct alternative *alternative = &g_array_index(alternatives, struct alternative, i);
+        if (values_are_same(trace_node(trace, step)->type, alternative->bits, bits))
+            causes |= CAUSE_BIT(alternative->cause);
+    }
+    return causes;
 }

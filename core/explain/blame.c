@@ -3,10 +3,6 @@
 #include "core/explain/excerpt.h"
 #include "core/explain/number.h"
 
-enum {
-    EXACT_SLOWDOWN = 16 /* of an op in MPFR against one on the ideal device */
-};
-
 /* The result when every step up to last has gone over. */
 typedef double stage_fn(const struct trace *trace, uint32_t last);
 
@@ -47,7 +43,7 @@ static uint32_t find_greatest_jump(const struct trace *trace, const GArray *susp
 
 static double target_stage(const struct trace *trace, uint32_t last)
 {
-    g_autofree uint64_t *values = g_memdup2(trace->seen, trace->tape->node_count * sizeof *values);
+    g_autofree uint64_t *values = trace_copy(trace, trace->seen);
     for (uint32_t i = trace->numbers[last]; i < trace->step_count; i++)
         values[trace->steps[i]] = trace_compute(trace, trace->steps[i], values);
     return number_of(trace->type, values[trace->root]);
@@ -77,12 +73,12 @@ struct freezing {
     uint32_t last;
 };
 
-static uint32_t freeze(struct tape *copy, uint32_t index, const struct node *node, void *context)
+static uint32_t freeze(const struct tape_edit *edit, const struct node *node)
 {
-    const struct freezing *freezing = context;
-    if (index > freezing->last || !freezing->trace->numbers[index])
-        return tape_keep(copy, node);
-    return tape_add_constant(copy, node->type, freezing->trace->ideal[index]);
+    const struct freezing *freezing = edit->context;
+    if (edit->index > freezing->last || !freezing->trace->numbers[edit->index])
+        return tape_keep(edit->copy, node);
+    return tape_add_constant(edit->copy, node->type, freezing->trace->ideal[edit->index]);
 }
 
 static double rounding_stage(const struct trace *trace, uint32_t last)
@@ -115,5 +111,5 @@ uint32_t blame_rounding(const struct trace *trace)
     g_autoptr(GArray) suspects = live_steps(trace, trace->ideal, is_rounded);
     return find_greatest_jump(trace, suspects, rounding_stage, trace->truth.number,
                               number_of(trace->type, trace->ideal[trace->root]),
-                              trace_budget(trace) / EXACT_SLOWDOWN);
+                              trace_exact_budget(trace));
 }

@@ -1,6 +1,5 @@
 #include "core/explain/calculator.h"
 
-#include "core/explain/excerpt.h"
 #include "core/expr/plane.h"
 
 /* What serves all calls of one op on one list of types. */
@@ -61,14 +60,11 @@ static struct entry *entry_for(struct calculator *calculator, const struct op_ca
     struct entry *entry = g_hash_table_lookup(calculator->entries, &key);
     if (entry)
         return entry;
-    struct tape *tape = tape_create();
     struct node node = {.op = call->op,
                         .type = call->type,
                         .operand_count = call->operand_count,
                         .component = call->component};
-    for (unsigned k = 0; k < call->operand_count; k++)
-        node.operands[k] = tape_add_input(tape, "operand", call->operand_types[k]);
-    tape_add_output(tape, "result", tape_keep(tape, &node));
+    struct tape *tape = tape_of_node(node, call->operand_types);
     entry = g_new(struct entry, 1);
     *entry = (struct entry){key, tape, walker_create(tape, (struct walker_style){.ideal = true}),
                             truth_create(tape, 0)};

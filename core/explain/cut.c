@@ -41,12 +41,15 @@ static bool try_cut(struct cut *cut, const struct trace *trace, const struct run
 }
 
 struct cut cut_down(const struct trace *trace, const struct run_target *target,
-                    const struct path *path, size_t length, const struct trial *whole)
+                    const struct path *path, size_t length, unsigned least_depth,
+                    const struct trial *whole)
 {
     static const unsigned depths[] = {0, 1, 2, 4};
     struct cut cut;
     unsigned tried_count = 0;
     for (size_t i = 0; length > 0 && i < G_N_ELEMENTS(depths); i++) {
+        if (depths[i] < least_depth)
+            continue;
         GArray *steps = g_array_new(false, false, sizeof(uint32_t));
         excerpt_add_cone(steps, trace->tape, path_step(path, 0), depths[i]);
         for (size_t place = 1; place < length; place++)
@@ -57,7 +60,8 @@ struct cut cut_down(const struct trace *trace, const struct run_target *target,
             break;
         }
         tried_count = steps->len;
-        if (try_cut(&cut, trace, target, steps, trace_deviates(trace, path_step(path, 0))))
+        if (try_cut(&cut, trace, target, steps,
+                    least_depth > 0 || trace_deviates(trace, path_step(path, 0))))
             return cut;
     }
     return (struct cut){.tape = trace->tape,

@@ -1,9 +1,8 @@
-/* Cuts an expression down to the ops that matter, and proves on the target that they still do it.
- */
+/* Cuts an expression down to the ops that matter, and proves on the target that they do. */
 #pragma once
 
 #include "core/explain/excerpt.h"
-#include "core/explain/trace.h"
+#include "core/explain/path.h"
 #include "core/explain/trial.h"
 
 struct cut {
@@ -16,8 +15,10 @@ struct cut {
     struct excerpt excerpt;
 };
 
-/* Keeps the first length steps of path, and as few of the steps before it as give the target's
- * bits. Where none do, or length is 0, it keeps all: whole is the trial of that. */
+/* Keeps the first length steps of path, and as few of the ops that feed it as give the target's
+ * bits, but least_depth levels of them. Where none do, or length is 0, it keeps all: whole is the
+ * trial of that. */
 struct cut cut_down(const struct trace *trace, const struct run_target *target,
-                    const struct path *path, size_t length, const struct trial *whole);
+                    const struct path *path, size_t length, unsigned least_depth,
+                    const struct trial *whole);
 void cut_clear(struct cut *cut);

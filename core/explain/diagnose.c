@@ -64,33 +64,51 @@ static struct solo solo_of(const struct diagnosis *diagnosis, uint32_t step)
     return solo;
 }
 
-static struct mechanism unlocated_mechanism(const struct diagnosis *diagnosis)
+static struct mechanism unlocated_mechanism(const struct explanation *explanation)
 {
-    const struct inquiry *inquiry = diagnosis->inquiry;
-    bool is_repeatable =
-        values_are_same(diagnosis->trace->type, inquiry->result,
-                        trial_bits(diagnosis->explanation->original, inquiry->output, 0));
-    if (!is_repeatable)
-        return (struct mechanism){CAUSE_UNKNOWN,
-                                  g_strdup("The target gave other bits when it ran again.")};
-    unsigned imitation = diagnosis->explanation->imitation;
-    g_autofree char *imitation_name = imitation_target(imitation).name;
+    unsigned imitation = explanation->imitation;
+    if (!explanation->is_repeatable)
+        return (struct mechanism){CAUSE_UNKNOWN, "The target gave other bits when it ran again."};
     if (imitation)
+        return (struct mechanism){imitation & SWITCH_HALF  ? CAUSE_LOW_PRECISION
+                                  : imitation & SWITCH_RTZ ? CAUSE_ROUNDING_MODE
+                                  : imitation & SWITCH_FTZ ? CAUSE_FLUSHED
+                                                           : CAUSE_FUSED,
+                                  trace_say(explanation->trace,
+                                            "%s gives the same bits, by steps that were not read.",
+                                            imitation_name(imitation))};
+    if (explanation->inquiry.recorded_steps || explanation->is_disturbed)
         return (struct mechanism){
-            imitation & SWITCH_HALF  ? CAUSE_LOW_PRECISION
-            : imitation & SWITCH_RTZ ? CAUSE_ROUNDING_MODE
-            : imitation & SWITCH_FTZ ? CAUSE_FLUSHED
-                                     : CAUSE_FUSED,
-            g_strdup_printf("%s gives the same bits, by steps that were not read.",
-                            imitation_name)};
-    if (inquiry->recorded_steps || diagnosis->explanation->is_disturbed)
-        return (struct mechanism){
-            CAUSE_REORDERED,
-            g_strdup("The ops give other bits together than apart, so the compiler fused "
-                     "or reordered them, in no one step that ulpscope can name.")};
-    return (struct mechanism){CAUSE_UNKNOWN,
-                              g_strdup("No imitation gives these bits, and nor does any "
-                                       "known change to one step.")};
+            CAUSE_REORDERED, "The ops give other bits together than apart, so the compiler fused "
+                             "or reordered them, in no one step that ulpscope can name."};
+    return (struct mechanism){CAUSE_UNKNOWN, "No test finds a cause for these bits."};
+}
+
+static void follow_deviation(struct explanation *explanation, uint32_t step, uint64_t ideal_bits)
+{
+    const struct trace *trace = explanation->trace;
+    explanation->deviant = step;
+    explanation->deviation =
+        path_follow(trace, step, trace_what_if(trace, trace->seen, step, ideal_bits),
+                    trace_copy(trace, trace->seen));
+}
+
+static void examine_simplification(struct diagnosis *diagnosis)
+{
+    const struct simplification *found = &diagnosis->explanation->simplification;
+    const struct trace *trace = diagnosis->trace;
+    enum type type = trace_node(trace, found->step)->type;
+    diagnosis->mechanism = (struct mechanism){
+        CAUSE_REORDERED,
+        trace_say(trace,
+                  "For %s, %s gives %s and not %s: the compiler simplifies it with %s, as in exact "
+                  "algebra. "
+                  "In a kernel of their own, these ops are exact here and at every point nearby, "
+                  "unless opaque() keeps them apart.",
+                  step_mention(trace, found->step), diagnosis->explanation->witness,
+                  words_of_value(type, found->bits).text,
+                  words_of_value(type, found->ideal_bits).text, found->others)};
+    follow_deviation(diagnosis->explanation, found->step, found->ideal_bits);
 }
 
 static void examine_deviation(struct diagnosis *diagnosis)
@@ -105,20 +123,19 @@ static void examine_deviation(struct diagnosis *diagnosis)
                         ? choose_deviant(diagnosis)
                         : NO_STEP;
     if (step == NO_STEP) {
-        diagnosis->mechanism = unlocated_mechanism(diagnosis);
+        diagnosis->mechanism = unlocated_mechanism(explanation);
         return;
     }
     struct solo solo = solo_of(diagnosis, step);
     diagnosis->mechanism =
         mechanism_find(trace, &diagnosis->inquiry->promiser, explanation->witness, step, solo);
+    if (explanation->is_inferred)
+        diagnosis->mechanism.sentence = trace_say(
+            trace, "%s This fits the result, but is not proved.", diagnosis->mechanism.sentence);
     diagnosis->breaks_promise_alone =
         solo.is_known && step_breaks_promise(diagnosis, step) &&
         values_are_same(trace_node(trace, step)->type, solo.bits, trace->seen[step]);
-    explanation->deviant = step;
-    explanation->deviation = path_follow(
-        trace, step,
-        trace_what_if(trace, trace->seen, step, trace_compute(trace, step, trace->seen)),
-        g_memdup2(trace->seen, trace->tape->node_count * sizeof *trace->seen));
+    follow_deviation(explanation, step, trace_compute(trace, step, trace->seen));
 }
 
 void diagnose(struct explanation *explanation)
@@ -143,10 +160,11 @@ void diagnose(struct explanation *explanation)
     if (diagnosis.whole.ruling == RULING_UNDEFINED)
         diagnosis.outside_step = first_step_outside_promise(trace, &inquiry->promiser);
     explanation->deviant = NO_STEP;
-    if (target_deviates(explanation) && diagnosis.undefined_step == NO_STEP)
+    if (explanation->simplification.step != NO_STEP)
+        examine_simplification(&diagnosis);
+    else if (target_deviates(explanation) && diagnosis.undefined_step == NO_STEP)
         examine_deviation(&diagnosis);
     explanation->fragility = fragility_assess(trace, diagnosis.far_ulp, explanation->deviant);
     give_verdict(&diagnosis);
     find_cause(&diagnosis);
-    g_free(diagnosis.mechanism.sentence);
 }

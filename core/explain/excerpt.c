@@ -100,7 +100,7 @@ struct excerpt excerpt_of_cone(const struct tape *tape, uint32_t node, unsigned 
     return excerpt_create(tape, (uint32_t *)cone->data, cone->len, values, false);
 }
 
-struct tape *tape_edit(const struct tape *tape, tape_edit_fn *edit, void *context)
+struct tape *tape_edit(const struct tape *tape, tape_edit_fn *change, const void *context)
 {
     struct tape *copy = tape_create();
     g_autofree uint32_t *moved = g_new(uint32_t, tape->node_count);
@@ -110,12 +110,24 @@ struct tape *tape_edit(const struct tape *tape, tape_edit_fn *edit, void *contex
         struct node node = tape->nodes[i];
         for (unsigned k = 0; k < node.operand_count; k++)
             node.operands[k] = moved[node.operands[k]];
-        moved[i] =
-            node.op == OP_INPUT ? copy->inputs[node.immediate].node : edit(copy, i, &node, context);
+        moved[i] = node.op == OP_INPUT
+                       ? copy->inputs[node.immediate].node
+                       : change(&(struct tape_edit){tape, copy, i, moved, context}, &node);
     }
     for (uint32_t k = 0; k < tape->output_count; k++) {
         const struct port *output = &tape->outputs[k];
         tape_add_output(copy, output->name, tape_as_type(copy, output->type, moved[output->node]));
     }
     return copy;
+}
+
+static uint32_t hide(const struct tape_edit *edit, const struct node *node)
+{
+    uint32_t kept = tape_keep(edit->copy, node);
+    return node->type == TYPE_BOOL ? kept : tape_apply(edit->copy, OP_OPAQUE, node->type, &kept);
+}
+
+struct tape *tape_set_apart(const struct tape *tape)
+{
+    return tape_edit(tape, hide, NULL);
 }

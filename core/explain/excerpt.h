@@ -28,13 +28,23 @@ uint32_t tape_apply(struct tape *tape, enum op op, enum type type, const uint32_
 uint32_t tape_as_type(struct tape *tape, enum type type, uint32_t node);
 uint32_t tape_add_opaque(struct tape *tape, enum type type, uint64_t bits);
 
-/* Gets each node but the inputs, with its index in the original and with operands that are on the
- * copy. Returns the node that stands for it there. */
-typedef uint32_t tape_edit_fn(struct tape *copy, uint32_t index, const struct node *node,
-                              void *context);
+/* A copy in the making. */
+struct tape_edit {
+    const struct tape *tape;
+    struct tape *copy;
+    uint32_t index;        /* of the node at hand */
+    const uint32_t *moved; /* where each earlier one went */
+    const void *context;
+};
+
+/* Gets each node but the inputs, with operands that are on the copy. Returns what stands for it. */
+typedef uint32_t tape_edit_fn(const struct tape_edit *edit, const struct node *node);
 
 /* A copy with the same ports. An output whose type has changed is converted back. */
-struct tape *tape_edit(const struct tape *tape, tape_edit_fn *edit, void *context);
+struct tape *tape_edit(const struct tape *tape, tape_edit_fn *change, const void *context);
 
 /* What an edit returns for a node that it leaves alone. */
 uint32_t tape_keep(struct tape *copy, const struct node *node);
+
+/* A copy in which every number passes through opaque, so that a compiler can merge no two ops. */
+struct tape *tape_set_apart(const struct tape *tape);

@@ -1,5 +1,6 @@
 #include "core/explain/stages.h"
 #include "core/explain/variants.h"
+#include "core/explain/wording.h"
 
 #define UNBOUNDED_ULP 4.0
 
@@ -20,22 +21,17 @@ struct experiment *experiment_add(struct explanation *explanation, enum experime
                                   const char *name, const struct trial *trial)
 {
     uint32_t output = explanation->inquiry.output;
-    struct experiment experiment = {
-        .kind = kind, .name = g_strdup(name), .failure = g_strdup(trial->reason)};
-    if (trial->status == STATUS_OK) {
+    struct experiment experiment = {.kind = kind,
+                                    .name = trace_say(explanation->trace, "%s", name)};
+    if (trial->status != STATUS_OK) {
+        experiment.failure = trace_say(explanation->trace, "%s", trial->reason);
+    } else {
         experiment.bits = trial_bits(trial, output, 0);
         experiment.agreement = trials_agreement(trial, explanation->original, output);
     }
     g_array_append_val(explanation->experiments, experiment);
     return &g_array_index(explanation->experiments, struct experiment,
                           explanation->experiments->len - 1);
-}
-
-static void experiment_clear(void *pointer)
-{
-    struct experiment *experiment = pointer;
-    g_free(experiment->name);
-    g_free(experiment->failure);
 }
 
 /* What a driver's engineer needs is the op that deviates, and the steps that make that count. */
@@ -47,15 +43,15 @@ static void write_reproducer(struct explanation *explanation)
         !inquiry->target->worker && explanation->trace->truth.state == EXACT_UNDEFINED;
     if (!reproducer_exists_for(inquiry->target) || is_arbitrary)
         return;
-    bool deviates = explanation->deviant != NO_STEP;
-    const struct path *path = deviates ? &explanation->deviation : explanation->path;
+    const struct path *path =
+        explanation->deviant != NO_STEP ? &explanation->deviation : explanation->path;
     size_t length =
         path && explanation->is_located ? path_last_gain(explanation->trace, path) + 1 : 0;
     /* An infinity has no path, since one ULP does not move it. */
     if (explanation->cause == CAUSE_OVERFLOW)
         length = 0;
-    explanation->cut =
-        cut_down(explanation->trace, inquiry->target, path, length, explanation->original);
+    explanation->cut = cut_down(explanation->trace, inquiry->target, path, length,
+                                explanation->simplification.depth, explanation->original);
     explanation->reproducer =
         reproducer_write(&explanation->cut, inquiry->target, inquiry->description);
 }
@@ -71,8 +67,9 @@ enum status explanation_create(const struct inquiry *inquiry, struct explanation
         .original = inquiry->recorded ? inquiry->recorded : &explanation->live,
         .experiments = g_array_new(false, false, sizeof(struct experiment)),
         .remarks = g_ptr_array_new_with_free_func(g_free),
+        .simplification.step = NO_STEP,
     };
-    g_array_set_clear_func(explanation->experiments, experiment_clear);
+
     explanation->live = (struct trial){.tape = tape, .points = explanation->around};
     g_autoptr(GPtrArray) variants =
         inquiry->recorded
@@ -99,13 +96,9 @@ void explanation_destroy(struct explanation *explanation)
         return;
     reproducer_clear(&explanation->reproducer);
     cut_clear(&explanation->cut);
-    g_free(explanation->verdict_sentence);
-    g_free(explanation->cause_sentence);
-    g_free(explanation->cure_sentence);
     path_clear(&explanation->deviation);
-    fragility_clear(&explanation->fragility);
+    path_clear(&explanation->fragility.path);
     g_ptr_array_unref(explanation->remarks);
-    g_free(explanation->witness);
     g_array_unref(explanation->experiments);
     trial_clear(&explanation->live);
     g_free(explanation->around);

@@ -4,6 +4,7 @@
 
 #include "core/explain/fragility.h"
 #include "core/explain/mechanism.h"
+#include "core/explain/merging.h"
 #include "core/explain/reproducer.h"
 
 /* All that it points to is borrowed while the explanation lives. */
@@ -37,13 +38,14 @@ enum experiment_kind {
 
 struct experiment {
     enum experiment_kind kind;
-    char *name;
-    char *failure; /* why it has no result, or NULL */
+    const char *name;
+    const char *failure; /* why it has no result, or NULL */
     uint64_t bits;
     size_t agreement; /* at how many of the points nearby it gives the target's bits */
-    bool cures;
+    const char *cure; /* "cures it", with any caveat, if it mends a fault; or NULL */
 };
 
+/* The trace holds its texts. */
 struct explanation {
     struct inquiry inquiry;
     struct trace *trace;
@@ -52,25 +54,26 @@ struct explanation {
     const struct trial *original; /* that, or the recorded one */
     GArray *experiments;
 
-    /* Whose values the trace has seen: the target's, or those of an imitation that gives its bits.
-     */
-    char *witness;
-    bool is_located;    /* whether those values show where the target leaves the ideal device */
-    bool is_disturbed;  /* whether reading any step changes the result */
-    unsigned imitation; /* the fewest of ieee's switches that give the target's bits; may be 0 */
-    GPtrArray *remarks; /* sentences on the steps */
+    const char *witness; /* whose values the trace has seen: the target's, or an imitation's */
+    bool is_repeatable;  /* whether the target gives the judged bits again */
+    bool is_located;     /* whether those values show where the target leaves the ideal device */
+    bool is_inferred;    /* whether one of them was guessed from the result */
+    bool is_disturbed;   /* whether reading any step changes the result */
+    unsigned imitation;  /* the fewest of ieee's switches that give the target's bits; may be 0 */
+    GPtrArray *remarks;  /* sentences on the steps */
     uint32_t first_special; /* the first step that is NaN or infinite, or NO_STEP */
 
+    struct simplification simplification;
     struct fragility fragility;
     enum device_verdict verdict;
     enum cause cause;
-    uint32_t deviant;         /* where the target leaves the ideal device most, or NO_STEP */
-    struct path deviation;    /* from there on */
-    uint32_t source, culprit; /* where the error is made, and the op to name; or NO_STEP */
-    const struct path *path;  /* the deviation or the fragility's; may be NULL */
-    bool is_incurable;        /* by any switch or rewriting */
-    bool cure_is_for_fault;   /* and not just for getting the ideal device's bits */
-    char *verdict_sentence, *cause_sentence, *cure_sentence; /* the last may be NULL */
+    uint32_t deviant;      /* where the target leaves the ideal device most, or NO_STEP */
+    struct path deviation; /* from there on */
+    uint32_t source;  /* where the error is made; NO_STEP if nowhere, or if that is not known */
+    uint32_t culprit; /* the op to name, which is the last for an unknown source; or NO_STEP */
+    const struct path *path; /* the deviation or the fragility's; may be NULL */
+    bool is_incurable;       /* by any switch or rewriting */
+    const char *verdict_sentence, *cause_sentence;
 
     struct cut cut;
     struct reproducer reproducer;
@@ -80,6 +83,11 @@ struct explanation {
 enum status explanation_create(const struct inquiry *inquiry, struct explanation **created,
                                struct error *err);
 void explanation_destroy(struct explanation *explanation);
+
+static inline bool baseline_is_ideal(const struct case_spec *spec)
+{
+    return spec->baseline == BASELINE_TARGET && g_str_equal(spec->against_target, "ieee");
+}
 
 /* The error, in ULP of expected, that a tolerance allows; a few ULP if it has no bound. */
 double tolerance_in_ulp(const struct tolerance *tolerance, enum type type, uint64_t expected);

@@ -23,5 +23,7 @@ enum cause {
     CAUSE_UNKNOWN,
 };
 
+#define CAUSE_BIT(cause) (1U << (cause))
+
 const char *device_verdict_name(enum device_verdict verdict);
 const char *cause_name(enum cause cause);

@@ -107,10 +107,10 @@ static bool feeds_amplifying_function(const struct trace *trace, const struct pa
 static void append_sensitivity(GString *text, const struct trace *trace, const struct path *path)
 {
     uint32_t source = path_step(path, 0);
-    g_autofree char *mention = step_mention(trace, source);
+
     double nudge = path_ulp(trace, path, 0);
     g_string_append_printf(text, "%s in %s", nudge < 2 ? "One ULP" : words_of_distance(nudge).text,
-                           mention);
+                           step_mention(trace, source));
     if (feeds_amplifying_function(trace, path))
         g_string_append_printf(text, ", the argument of %s,",
                                step_op_name(trace, path_step(path, 1)));
@@ -126,16 +126,10 @@ static void append_sensitivity(GString *text, const struct trace *trace, const s
     append_amplifiers(text, trace, path);
 }
 
-static bool leaves_range(const struct trace *trace, uint32_t step)
+static bool leaves_range(enum type type, uint64_t bits)
 {
-    enum type type = trace_node(trace, step)->type;
-    double number = number_of(type, trace->ideal[step]);
-    return isinf(number) || number == 0 || value_is_subnormal(type, trace->ideal[step]);
-}
-
-static bool narrows(const struct trace *trace, uint32_t step)
-{
-    return trace_node(trace, step)->op == OP_CONVERT;
+    double number = number_of(type, bits);
+    return isinf(number) || number == 0 || value_is_subnormal(type, bits);
 }
 
 /* x * y - rounded(x * y) says that the first product is meant to stay unrounded. */
@@ -150,120 +144,125 @@ static bool counts_on_fusing(const struct trace *trace, uint32_t source, uint32_
     return has_rounded && has_product;
 }
 
-static char *tell_range(const struct trace *trace, uint32_t step, const char *mention)
+static const char *range_words(const struct trace *trace, const char *subject, enum type type,
+                               uint64_t bits)
 {
-    enum type type = trace_node(trace, step)->type;
-    return g_strdup_printf(
-        "%s is too %s for %s and becomes %s, though the exact result is in range.", mention,
-        value_is_finite(type, trace->ideal[step]) ? "small" : "large", type_name(type),
-        words_of_value(type, trace->ideal[step]).text);
+    return trace_say(trace,
+                     "%s is too %s for %s and becomes %s, though the exact result is in range.",
+                     subject, value_is_finite(type, bits) ? "small" : "large", type_name(type),
+                     words_of_value(type, bits).text);
 }
 
 /* An op such as dot or % that is far off by itself has its trouble in a step of its definition.
  * Returns NULL, and leaves the cause, if that step has no more to it than a rounding. */
-static char *tell_inner_cause(struct fragility *fragility, const struct trace *trace,
-                              const char *mention)
+static const char *tell_inner_cause(struct fragility *fragility, const struct trace *trace,
+                                    const char *mention)
 {
     struct excerpt alone = excerpt_create(trace->tape, &fragility->source, 1, trace->ideal, true);
     struct tape *definition = tape_lower(alone.tape, NULL, NULL);
     struct trace *inside = trace_create(definition, 0, &alone.place);
     struct fragility inner = fragility_assess(inside, ORDINARY_ULP, NO_STEP);
-    g_autofree char *step = inner.source == NO_STEP
-                                ? NULL
-                                : g_strdup_printf("Inside %s, the result of a '%s'", mention,
-                                                  step_op_name(inside, inner.source));
-    char *sentence = NULL;
+    const char *sentence = NULL, *step = NULL;
+    if (inner.source != NO_STEP)
+        step = trace_say(trace, "Inside %s, the result of a '%s'", mention,
+                         step_op_name(inside, inner.source));
     if (inner.cause == CAUSE_OVERFLOW)
-        sentence = tell_range(inside, inner.source, step);
+        sentence = range_words(trace, step, trace_node(inside, inner.source)->type,
+                               inside->ideal[inner.source]);
     else if (inner.cause == CAUSE_CANCELLATION)
-        sentence = g_strdup_printf(
-            "The terms of %s nearly cancel, which leaves mostly their rounding errors.", mention);
+        sentence = trace_say(
+            trace, "The terms of %s nearly cancel, which leaves mostly their rounding errors.",
+            mention);
     else if (inner.cause == CAUSE_AMPLIFIED)
-        sentence = g_strdup_printf("%s is rounded, and its last bit decides leading digits.", step);
+        sentence =
+            trace_say(trace, "%s is rounded, and its last bit decides leading digits.", step);
     if (sentence)
         fragility->cause = inner.cause;
-    fragility_clear(&inner);
+    path_clear(&inner.path);
     trace_destroy(inside);
     tape_destroy(definition);
     excerpt_clear(&alone);
     return sentence;
 }
 
-static char *tell_cause(struct fragility *fragility, const struct trace *trace)
+static const char *tell_cause(struct fragility *fragility, const struct trace *trace)
 {
     const struct path *path = &fragility->path;
     const struct node *node = trace_node(trace, fragility->source);
-    g_autofree char *source = step_mention(trace, fragility->source);
+    const char *source = step_mention(trace, fragility->source);
+    uint64_t bits = trace->ideal[fragility->source];
     fragility->culprit = fragility->source;
+    if (node->op == OP_CONVERT) {
+        uint32_t operand = node->operands[0];
+        fragility->cause = value_is_finite(node->type, bits) ? CAUSE_LOW_PRECISION : CAUSE_OVERFLOW;
+        return trace_say(
+            trace, "%s cannot hold %s, and makes it %s.", source,
+            words_of_value(trace_node(trace, operand)->type, trace->ideal[operand]).text,
+            words_of_value(node->type, bits).text);
+    }
     size_t place = find_cancellation(trace, path);
     bool fails_inside = op_info(node->op)->kind == OP_KIND_FORMULA &&
                         trace_own_error(trace, fragility->source, trace->ideal) > ORDINARY_ULP;
-    bool is_out_of_range = leaves_range(trace, fragility->source);
-    char *inner = fails_inside && (place == 0 || is_out_of_range)
-                      ? tell_inner_cause(fragility, trace, source)
-                      : NULL;
-    if (inner)
-        return inner;
-    if (is_out_of_range && !fails_inside && !narrows(trace, fragility->source)) {
+    bool is_out_of_range = leaves_range(node->type, bits);
+    if (fails_inside && (place == 0 || is_out_of_range)) {
+        const char *inner = tell_inner_cause(fragility, trace, source);
+        if (inner)
+            return inner;
+    } else if (is_out_of_range) {
         fragility->cause = CAUSE_OVERFLOW;
-        return tell_range(trace, fragility->source, source);
-    }
-    if (narrows(trace, fragility->source)) {
-        uint32_t operand = node->operands[0];
-        bool overflows = !value_is_finite(node->type, trace->ideal[fragility->source]);
-        fragility->cause = overflows ? CAUSE_OVERFLOW : CAUSE_LOW_PRECISION;
-        return g_strdup_printf(
-            "%s cannot hold %s, and makes it %s.", source,
-            words_of_value(trace_node(trace, operand)->type, trace->ideal[operand]).text,
-            words_of_value(node->type, trace->ideal[fragility->source]).text);
+        return range_words(trace, source, node->type, bits);
     }
     if (place > 0) {
         fragility->culprit = path_step(path, place);
-        g_autofree char *sum = step_mention(trace, fragility->culprit);
+        const char *sum = step_mention(trace, fragility->culprit);
         bool wants_fusing = counts_on_fusing(trace, fragility->source, fragility->culprit);
         fragility->cause = wants_fusing ? CAUSE_FUSED : CAUSE_CANCELLATION;
-        return g_strdup_printf(
-            wants_fusing ? "%s is right only if it is fused with %s, and here it is not."
-                         : "%s cancels the leading digits, which leaves mostly the rounding "
-                           "error of %s.",
-            sum, source);
+        return trace_say(trace,
+                         wants_fusing
+                             ? "%s is right only if it is fused with %s, and here it is not."
+                             : "%s cancels the leading digits, which leaves mostly the rounding "
+                               "error of %s.",
+                         sum, source);
     }
     if (path_last_gain(trace, path) == 0 &&
         !(trace_gain(trace, fragility->source) > ORDINARY_ULP)) {
         fragility->cause = CAUSE_LOW_PRECISION;
-        return g_strdup_printf("Many roundings in %s add up; that of %s counts most.",
-                               type_name(node->type), source);
+        return trace_say(trace, "Many roundings in %s add up; that of %s counts most.",
+                         type_name(node->type), source);
     }
     fragility->cause = CAUSE_AMPLIFIED;
     if (feeds_amplifying_function(trace, path))
         fragility->culprit = path_step(path, 1);
-    return g_strdup_printf(
-        "The formula turns the last bit of %s into leading digits of the result.", source);
+    return trace_say(
+        trace, "The formula turns the last bit of %s into leading digits of the result.", source);
 }
 
-static char *tell_fragility(const struct fragility *fragility, const struct trace *trace,
-                            uint32_t most_amplified)
+static const char *tell_ideal_error(const struct fragility *fragility, const struct trace *trace)
+{
+    double error = fragility->ideal_error;
+    uint64_t ideal = trace->ideal[trace->root];
+    if (trace->truth.state == EXACT_OPEN)
+        return "The reference cannot decide the exact value here";
+    if (error == 0)
+        return isinf(number_of(trace->type, ideal))
+                   ? "The ideal device gives the infinity that the exact value rounds to"
+                   : "The ideal device gives the exact value";
+    /* Next to a zero, a count of ULP says little. */
+    if (isinf(error) || trace->truth.number == 0)
+        return trace_say(trace, "Even the ideal device gives %s, where the exact value is %s",
+                         words_of_value(trace->type, ideal).text,
+                         words_of_value(trace->type, trace->truth.rounded_bits).text);
+    return trace_say(trace, "%s ideal device is %s from the exact value",
+                     fragility->is_fragile && error > ORDINARY_ULP ? "Even the" : "The",
+                     words_of_distance(error).text);
+}
+
+static const char *tell_fragility(const struct fragility *fragility, const struct trace *trace,
+                                  uint32_t most_amplified)
 {
     if (trace->truth.state == EXACT_UNDEFINED)
-        return g_strdup("The formula has no exact value at this point.");
-    GString *text = g_string_new(NULL);
-    if (trace->truth.state == EXACT_OPEN)
-        g_string_append(text, "The reference cannot decide the exact value here");
-    else if (isinf(fragility->ideal_error))
-        g_string_printf(text, "Even the ideal device gives %s, where the exact value is %s",
-                        words_of_value(trace->type, trace->ideal[trace->root]).text,
-                        words_of_value(trace->type, trace->truth.rounded_bits).text);
-    else if (fragility->ideal_error == 0 &&
-             isinf(number_of(trace->type, trace->ideal[trace->root])))
-        g_string_append(text, "The ideal device gives the infinity that the exact value rounds to");
-    else if (fragility->ideal_error == 0)
-        g_string_append(text, "The ideal device gives the exact value");
-    else
-        g_string_printf(text, "%s ideal device is %s from the exact value",
-                        fragility->is_fragile && fragility->ideal_error > ORDINARY_ULP ? "Even the"
-                                                                                       : "The",
-                        words_of_distance(fragility->ideal_error).text);
-
+        return "The formula has no exact value at this point.";
+    g_autoptr(GString) text = g_string_new(tell_ideal_error(fragility, trace));
     bool has_gain = fragility->source != NO_STEP && path_last_gain(trace, &fragility->path) > 0;
     if (fragility->is_fragile && has_gain)
         append_sensitivity(g_string_append(text, ". "), trace, &fragility->path);
@@ -275,7 +274,7 @@ static char *tell_fragility(const struct fragility *fragility, const struct trac
         g_string_append_printf(text, ", and one ULP in %s moves the result %s",
                                words_of_node(trace, most_amplified).text,
                                words_of_distance(trace_gain(trace, most_amplified)).text);
-    return g_string_free(g_string_append_c(text, '.'), false);
+    return trace_say(trace, "%s.", text->str);
 }
 
 /* The next rounding may swallow one ULP, and so hide the way that an error takes. */
@@ -309,19 +308,10 @@ struct fragility fragility_assess(const struct trace *trace, double far_ulp, uin
     else if (is_sensitive)
         fragility.source = most_amplified;
     if (fragility.source != NO_STEP) {
-        fragility.path =
-            path_follow(trace, fragility.source,
-                        g_memdup2(trace->ideal, trace->tape->node_count * sizeof *trace->ideal),
-                        least_felt_nudge(trace, fragility.source));
+        fragility.path = path_follow(trace, fragility.source, trace_copy(trace, trace->ideal),
+                                     least_felt_nudge(trace, fragility.source));
         fragility.cause_sentence = tell_cause(&fragility, trace);
     }
     fragility.sentence = tell_fragility(&fragility, trace, most_amplified);
     return fragility;
-}
-
-void fragility_clear(struct fragility *fragility)
-{
-    g_clear_pointer(&fragility->sentence, g_free);
-    g_clear_pointer(&fragility->cause_sentence, g_free);
-    path_clear(&fragility->path);
 }

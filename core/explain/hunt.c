@@ -4,6 +4,7 @@
 #include "core/explain/runner.h"
 #include "core/expr/plane.h"
 #include "core/judge/judge.h"
+#include "core/run/undefined.h"
 
 enum {
     FIRST_SPELL_ROUNDS = 32,
@@ -48,8 +49,7 @@ struct hunter {
     GHashTable *known; /* the keys of the points that were ever in this spell's broods */
     struct runner *runners;
     struct planes inputs, *outputs;
-    struct walker *undefined_walkers[2];
-    struct planes discarded, undefined[2];
+    struct undefined_finder *undefined_finder;
     struct evidence evidence;
     struct findings findings;
     struct docket *docket;
@@ -94,25 +94,6 @@ static void compile_tasks(struct hunt *hunt)
             builds_compile(hunt->tasks[i].target, &hunt->tasks[i].build, 1);
 }
 
-/* A target that computes the baseline cannot say where there is no right answer. */
-static void prepare_for_undefined(struct hunter *hunter)
-{
-    const struct hunt_plan *plan = hunter->hunt->plan;
-    const struct tape *tapes[] = {plan->spec->expression, plan->spec->against};
-    if (!hunter->evidence.baselines)
-        return;
-    hunter->discarded = planes_create(tapes[0]->output_count, CHUNK_POINTS);
-    for (size_t i = 0; i < G_N_ELEMENTS(tapes); i++) {
-        hunter->undefined[i] = planes_create(tapes[0]->output_count, CHUNK_POINTS);
-        if (tapes[i] && tape_may_be_undefined(tapes[i]))
-            hunter->undefined_walkers[i] =
-                walker_create(tapes[i], (struct walker_style){.ideal = true});
-    }
-    for (uint32_t k = 0; k < tapes[0]->output_count; k++)
-        if (hunter->undefined_walkers[0] || hunter->undefined_walkers[1])
-            hunter->evidence.undefined[k] = hunter->undefined[0].of[k];
-}
-
 static void hunter_prepare(struct hunter *hunter)
 {
     const struct hunt *hunt = hunter->hunt;
@@ -154,7 +135,7 @@ static void hunter_prepare(struct hunter *hunter)
         if (computes_baseline)
             evidence->baselines[row] = hunter->outputs[baseline_task(plan, target)].of[output];
     }
-    prepare_for_undefined(hunter);
+    hunter->undefined_finder = undefined_finder_create(plan->spec, evidence);
     hunter->docket =
         docket_create(plan->spec, plan->shown_count, plan->tolerances, plan->promisers);
 }
@@ -166,11 +147,7 @@ static void hunter_clear(struct hunter *hunter)
         runner_clear(&hunter->runners[i]);
         planes_clear(&hunter->outputs[i]);
     }
-    for (size_t i = 0; i < G_N_ELEMENTS(hunter->undefined); i++) {
-        walker_destroy(hunter->undefined_walkers[i]);
-        planes_clear(&hunter->undefined[i]);
-    }
-    planes_clear(&hunter->discarded);
+    undefined_finder_destroy(hunter->undefined_finder);
     planes_clear(&hunter->inputs);
     g_free((void *)hunter->evidence.results);
     g_free((void *)hunter->evidence.baselines);
@@ -235,21 +212,6 @@ static void recall_worst_points(struct hunter *hunter)
     }
 }
 
-static void mark_undefined(struct hunter *hunter)
-{
-    const struct tape *tape = hunter->hunt->plan->spec->expression;
-    for (size_t i = 0; i < G_N_ELEMENTS(hunter->undefined); i++)
-        if (hunter->undefined_walkers[i])
-            walker_run(hunter->undefined_walkers[i], hunter->evidence.inputs, CHUNK_POINTS,
-                       hunter->discarded.of, (uint8_t *const *)hunter->undefined[i].of);
-    for (uint32_t k = 0; hunter->undefined_walkers[1] && k < tape->output_count; k++) {
-        uint8_t *either = hunter->undefined[0].of[k];
-        const uint8_t *second = hunter->undefined[1].of[k];
-        for (size_t i = 0; i < CHUNK_POINTS; i++)
-            either[i] = (hunter->undefined_walkers[0] && either[i]) || second[i];
-    }
-}
-
 static void try_points(struct hunter *hunter)
 {
     const struct hunt *hunt = hunter->hunt;
@@ -268,7 +230,7 @@ static void try_points(struct hunter *hunter)
     }
     if (hunter->status != STATUS_OK)
         return;
-    mark_undefined(hunter);
+    undefined_finder_run(hunter->undefined_finder);
     judge_chunk(hunter->judge, &hunter->evidence, &hunter->findings);
 }
 

@@ -2,10 +2,10 @@
 
 #include "core/explain/alternatives.h"
 #include "core/explain/excerpt.h"
+#include "core/explain/merging.h"
 #include "core/explain/number.h"
 #include "core/explain/trial.h"
 #include "core/explain/wording.h"
-#include "core/spec/terms.h"
 
 /* Up to here, an error needs no more explaining than that functions are not correctly rounded. */
 #define USUAL_ULP 4.0
@@ -52,6 +52,9 @@ struct solo solo_run(const struct trace *trace, const struct run_target *target,
         solo.is_known && ((trials_match(&trial, &half, 0) && !trials_match(&trial, &ideal, 0)) ||
                           (is_always_narrow(&trial) && !is_always_narrow(&ideal) &&
                            is_roughly_right(trace, step, solo.bits)));
+    solo.outdoes_fusing =
+        !values_are_same(alone.tape->outputs[0].type, solo.bits, trace->seen[step]) &&
+        sum_outdoes_fusing(trace, target, step);
     trial_clear(&half);
     trial_clear(&toward_zero);
     trial_clear(&ideal);
@@ -81,7 +84,8 @@ static const struct alternative *find_alternative(const struct suspect *suspect,
             &g_array_index(suspect->alternatives, struct alternative, i);
         if ((alternative->cause == CAUSE_FLUSHED) != is_flush ||
             !values_are_same(suspect->type, alternative->bits, suspect->seen) ||
-            (alternative->needs_neighbours && suspect->does_so_alone))
+            (alternative->needs_neighbours && suspect->does_so_alone) ||
+            (alternative->cause == CAUSE_FUSED && suspect->solo.outdoes_fusing))
             continue;
         if (alternative->cause != CAUSE_REORDERED || suspect->may_reorder)
             return alternative;
@@ -113,81 +117,79 @@ static bool is_singular(const struct suspect *suspect, const struct promiser *pr
                           RULING_UNDEFINED;
 }
 
-static enum cause tell_alternative(const struct alternative *alternative, GString *text)
+/* Here and below, the sentence is only the clause that gives the reason. */
+static struct mechanism by_alternative(const struct suspect *suspect,
+                                       const struct alternative *alternative)
 {
-    g_string_append_printf(text, ": those are the bits of %s", alternative->how);
-    return alternative->cause;
+    return (struct mechanism){
+        alternative->cause,
+        trace_say(suspect->trace, "those are the bits of %s", alternative->how)};
 }
 
-static enum cause tell_own_error(const struct suspect *suspect, GString *text)
+static struct mechanism by_own_error(const struct suspect *suspect)
 {
-    bool is_infinite = isinf(number_of(suspect->type, suspect->seen));
-    if (is_infinite && value_is_finite(suspect->type, suspect->ideal)) {
-        g_string_append(text, ": something overflows inside the op");
-        return CAUSE_OVERFLOW;
-    }
-    if (!type_is_float(suspect->type) || !value_is_finite(suspect->type, suspect->seen)) {
-        g_string_append(text, ", for no reason that ulpscope knows");
-        return CAUSE_UNKNOWN;
-    }
+    double seen = number_of(suspect->type, suspect->seen);
+    if (isinf(seen) && value_is_finite(suspect->type, suspect->ideal))
+        return (struct mechanism){CAUSE_OVERFLOW, "something overflows inside the op"};
+    if (!type_is_float(suspect->type) || !isfinite(seen))
+        return (struct mechanism){CAUSE_UNKNOWN, "ulpscope knows no reason for that"};
     if (suspect->type == TYPE_F64 && suspect->error >= F32_DIGITS_ULP &&
-        is_roughly_right(suspect->trace, suspect->step, suspect->seen)) {
-        g_string_append(text, ": it has about the digits of an f32");
-        return CAUSE_LOW_PRECISION;
-    }
-    g_string_append_printf(text, ": the op itself is %s from exact",
-                           words_of_distance(suspect->error).text);
-    return CAUSE_APPROXIMATE;
+        is_roughly_right(suspect->trace, suspect->step, suspect->seen))
+        return (struct mechanism){CAUSE_LOW_PRECISION, "it has about the digits of an f32"};
+    return (struct mechanism){CAUSE_APPROXIMATE,
+                              trace_say(suspect->trace, "the op itself is %s from exact",
+                                        words_of_distance(suspect->error).text)};
 }
 
-static enum cause tell_cause(const struct suspect *suspect, const struct promiser *promiser,
-                             GString *text)
+static struct mechanism by_narrow_type(const struct suspect *suspect)
 {
+    double seen = number_of(suspect->type, suspect->seen);
+    const char *loss = !isfinite(seen) ? ", and a value overflows that type"
+                       : seen == 0     ? ", and the value is lost in that type"
+                                       : "";
+    return (struct mechanism){
+        CAUSE_LOW_PRECISION,
+        trace_say(suspect->trace, "it works in a narrower type, here and at the points nearby%s",
+                  loss)};
+}
+
+/* The surer evidence comes first. */
+static struct mechanism examine(const struct suspect *suspect, const struct promiser *promiser)
+{
+    const struct trace *trace = suspect->trace;
     const struct alternative *flush = find_alternative(suspect, true);
     const struct alternative *other = find_alternative(suspect, false);
+    bool is_special = meets_special(suspect);
     if (flush)
-        return tell_alternative(flush, text);
-    if (!suspect->needs_neighbours && suspect->solo.has_half_the_digits) {
-        double seen = number_of(suspect->type, suspect->seen);
-        g_string_append_printf(text,
-                               ": it works in a narrower type, here and at the points nearby%s",
-                               !isfinite(seen) ? ", and a value overflows that type"
-                               : seen == 0     ? ", and the value is lost in that type"
-                                               : "");
-        return CAUSE_LOW_PRECISION;
-    }
+        return by_alternative(suspect, flush);
+    if (!suspect->needs_neighbours && suspect->solo.has_half_the_digits)
+        return by_narrow_type(suspect);
     if (other && other->cause == CAUSE_ROUNDING_MODE)
-        return tell_alternative(other, text);
-    if (!suspect->needs_neighbours && suspect->solo.rounds_toward_zero) {
-        g_string_append(text, ": it rounds toward zero, here and at the points nearby");
-        return CAUSE_ROUNDING_MODE;
-    }
-    if (other && !meets_special(suspect))
-        return tell_alternative(other, text);
-    bool is_usual =
-        type_is_float(suspect->type) && suspect->error <= USUAL_ULP && !meets_special(suspect);
-    if (!is_usual && (step_is_outside_promise(suspect->trace, promiser, suspect->step) ||
-                      is_singular(suspect, promiser))) {
-        g_string_append(text, ": the API leaves the op undefined for these operands");
-        return CAUSE_UNDEFINED_DOMAIN;
-    }
+        return by_alternative(suspect, other);
+    if (!suspect->needs_neighbours && suspect->solo.rounds_toward_zero)
+        return (struct mechanism){CAUSE_ROUNDING_MODE,
+                                  "it rounds toward zero, here and at the points nearby"};
+    /* Merged with the steps before, the op never meets the infinity that they overflow to. */
+    bool avoids_special = suspect->needs_neighbours && isfinite(trace->truth.number);
+    if (other && (!is_special || avoids_special))
+        return by_alternative(suspect, other);
+    bool is_usual = type_is_float(suspect->type) && suspect->error <= USUAL_ULP && !is_special;
+    if (!is_usual &&
+        (step_is_outside_promise(trace, promiser, suspect->step) || is_singular(suspect, promiser)))
+        return (struct mechanism){CAUSE_UNDEFINED_DOMAIN,
+                                  "the API leaves the op undefined for these operands"};
     if (other)
-        return tell_alternative(other, text);
-    if (meets_special(suspect)) {
-        g_string_append(text, ": it has its own way with infinities, NaNs or 0 / 0");
-        return CAUSE_UNDEFINED_DOMAIN;
-    }
+        return by_alternative(suspect, other);
+    if (is_special)
+        return (struct mechanism){CAUSE_UNDEFINED_DOMAIN,
+                                  "it has its own way with infinities, NaNs or 0 / 0"};
     if (number_of(suspect->type, suspect->seen) == 0 &&
-        number_of(suspect->type, suspect->ideal) == 0) {
-        g_string_append(text, ": it is computed as if zero had no sign");
-        return CAUSE_REORDERED;
-    }
-    if (suspect->needs_neighbours) {
-        g_string_append(text,
-                        ": the compiler has rewritten it with its constants or its neighbours");
-        return CAUSE_REORDERED;
-    }
-    return tell_own_error(suspect, text);
+        number_of(suspect->type, suspect->ideal) == 0)
+        return (struct mechanism){CAUSE_REORDERED, "it is computed as if zero had no sign"};
+    if (suspect->needs_neighbours)
+        return (struct mechanism){
+            CAUSE_REORDERED, "the compiler has rewritten it with its constants or its neighbours"};
+    return by_own_error(suspect);
 }
 
 struct mechanism mechanism_find(const struct trace *trace, const struct promiser *promiser,
@@ -206,20 +208,19 @@ struct mechanism mechanism_find(const struct trace *trace, const struct promiser
         .solo = solo,
         .does_so_alone = solo.is_known && is_same,
         .needs_neighbours = solo.is_known && !is_same,
-        .may_reorder = type_is_float(type) && terms_of(promiser).liberties[type] & MAY_REORDER,
+        .may_reorder = promiser_may_reorder(promiser, type),
         .alternatives = alternatives,
     };
-    g_autofree char *mention = step_mention(trace, step);
-    GString *text = g_string_new(NULL);
-    g_string_printf(text, "For %s, %s gives %s and not %s", mention, target_name,
-                    words_of_value(type, suspect.seen).text,
-                    words_of_value(type, suspect.ideal).text);
-    enum cause cause = tell_cause(&suspect, promiser, text);
-    if (trace->step_count > 1 && suspect.does_so_alone)
-        g_string_append(text, ". In a kernel of its own, the op does the same");
+    const char *alone = "";
     if (suspect.needs_neighbours)
-        g_string_append_printf(text,
-                               ". On its own, with operands read at run time, the op gives %s",
-                               words_of_value(type, solo.bits).text);
-    return (struct mechanism){cause, g_string_free(g_string_append_c(text, '.'), false)};
+        alone = trace_say(trace, " On its own, with operands read at run time, the op gives %s.",
+                          words_of_value(type, solo.bits).text);
+    else if (suspect.does_so_alone && trace->step_count > 1)
+        alone = " In a kernel of its own, the op does the same.";
+    struct mechanism mechanism = examine(&suspect, promiser);
+    mechanism.sentence =
+        trace_say(trace, "For %s, %s gives %s and not %s: %s.%s", step_mention(trace, step),
+                  target_name, words_of_value(type, suspect.seen).text,
+                  words_of_value(type, suspect.ideal).text, mechanism.sentence, alone);
+    return mechanism;
 }

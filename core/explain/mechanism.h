@@ -11,13 +11,14 @@ struct solo {
     uint64_t bits;
     /* Whether it does so at nearly all points nearby too. */
     bool rounds_toward_zero, has_half_the_digits;
+    bool outdoes_fusing; /* with its products; see merging.h */
 };
 
 struct solo solo_run(const struct trace *trace, const struct run_target *target, uint32_t step);
 
 struct mechanism {
     enum cause cause;
-    char *sentence; /* the caller frees it */
+    const char *sentence;
 };
 
 struct mechanism mechanism_find(const struct trace *trace, const struct promiser *promiser,

@@ -3,6 +3,7 @@
 #include "core/case/order.h"
 
 #include <float.h>
+#include <glib.h>
 
 bool values_are_same(enum type type, uint64_t a, uint64_t b)
 {
@@ -27,10 +28,7 @@ double ulp_of(enum type type, double number)
     if (!type_is_float(type))
         return 1;
     int exponent = number == 0 ? float_min_exponent(type) : ilogb(number);
-    if (exponent < float_min_exponent(type))
-        exponent = float_min_exponent(type);
-    if (exponent > float_max_exponent(type))
-        exponent = float_max_exponent(type);
+    exponent = CLAMP(exponent, float_min_exponent(type), float_max_exponent(type));
     return ldexp(1, exponent - float_precision(type) + 1);
 }
 

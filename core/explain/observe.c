@@ -1,12 +1,11 @@
 #include "core/explain/alternatives.h"
+#include "core/explain/blame.h"
 #include "core/explain/readout.h"
 #include "core/explain/stages.h"
 #include "core/explain/wording.h"
 
 enum {
     IMITATED_SWITCHES = SWITCH_FTZ | SWITCH_FMA | SWITCH_RTZ | SWITCH_HALF,
-    /* One point cannot tell these from a function that is a little off. */
-    SWITCHES_NEEDING_SUPPORT = SWITCH_RTZ | SWITCH_HALF,
     MOST_GUESSED_ULP = 8,
     GUESSES_PER_STEP = 32,
 };
@@ -24,17 +23,17 @@ static void try_imitation(struct explanation *explanation, unsigned switches)
 {
     uint32_t output = explanation->inquiry.output;
     struct trial trial = trial_imitate(explanation->original, switches);
+    /* One point cannot tell these from a function that is a little off, nor any from merged steps.
+     */
+    bool needs_support = switches & (SWITCH_RTZ | SWITCH_HALF) || explanation->is_disturbed;
     bool is_match = target_deviates(explanation) && !explanation->imitation &&
                     values_are_same(explanation->trace->type, trial_bits(&trial, output, 0),
                                     explanation->inquiry.result) &&
-                    (!(switches & SWITCHES_NEEDING_SUPPORT) ||
-                     trials_match(&trial, explanation->original, output));
+                    (!needs_support || trials_match(&trial, explanation->original, output));
     if (is_match)
         explanation->imitation = switches;
-    if (is_match || __builtin_popcount(switches) == 1) {
-        g_autofree char *name = imitation_target(switches).name;
-        experiment_add(explanation, EXPERIMENT_IMITATION, name, &trial);
-    }
+    if (is_match || __builtin_popcount(switches) == 1)
+        experiment_add(explanation, EXPERIMENT_IMITATION, imitation_name(switches), &trial);
     trial_clear(&trial);
 }
 
@@ -58,13 +57,14 @@ static bool read_target(struct explanation *explanation)
 {
     const struct inquiry *inquiry = &explanation->inquiry;
     struct trace *trace = explanation->trace;
-    uint64_t again = trial_bits(explanation->original, inquiry->output, 0);
-    if (!values_are_same(trace->type, again, inquiry->result))
+    if (!explanation->is_repeatable)
         remark(explanation,
                "Run again at this point alone, %s gives %s: its result depends on more "
                "than the inputs.",
-               inquiry->target->name, words_of_value(trace->type, again).text);
-    if (!values_are_same(trace->type, again, inquiry->result) || trace->step_count == 0)
+               inquiry->target->name,
+               words_of_value(trace->type, trial_bits(explanation->original, inquiry->output, 0))
+                   .text);
+    if (!explanation->is_repeatable || trace->step_count == 0)
         return false;
     if (trace->step_count == 1) {
         trace->seen[trace->root] = inquiry->result;
@@ -77,7 +77,7 @@ static bool read_target(struct explanation *explanation)
     static const char *const next[] = {
         [READOUT_BUT_PRODUCTS] =
             "With the products that feed a sum left unread, it keeps its bits: "
-            "evidence of fusing.",
+            "evidence that the compiler merges them into it.",
         [READOUT_BUT_ARITHMETIC] =
             "With the inner steps of its arithmetic left unread, it keeps its "
             "bits: evidence of fusing or reordering.",
@@ -89,9 +89,7 @@ static bool read_target(struct explanation *explanation)
         remark(explanation, "The steps could not be read out: %.*s", (int)strcspn(reason, "\n"),
                reason);
     else if (reading.readout == READOUT_ALL)
-        remark(explanation,
-               "With its steps read out, the kernel gives the same bits, so these are its "
-               "true values.");
+        remark(explanation, "With its steps read out, the kernel gives the same bits.");
     else
         remark(explanation, "Reading out every step changes the result to %s. %s",
                words_of_value(trace->type, reading.result_with_all_read).text,
@@ -134,10 +132,35 @@ static bool read_imitation(struct explanation *explanation)
     struct reading reading =
         readout_take(explanation->trace, &imitation, explanation->inquiry.result);
     g_free(reading.reason);
-    g_free(explanation->witness);
-    explanation->witness = imitation.name;
-    remark(explanation, "%s gives the same result, so its steps stand in.", imitation.name);
+    explanation->witness = imitation_name(explanation->imitation);
+    remark(explanation, "%s gives the same result, so its steps stand in.", explanation->witness);
     return reading.readout < READOUT_DISTURBED && accounts_for_result(explanation);
+}
+
+/* Takes over values, in which the target's bits in one step have been followed up. */
+static void adopt(struct trace *trace, uint32_t step, uint64_t *values)
+{
+    for (uint32_t i = 0; i < trace->step_count; i++)
+        trace->is_read[trace->steps[i]] &= values[trace->steps[i]] == trace->seen[trace->steps[i]];
+    trace->is_read[step] = true;
+    g_free(trace->seen);
+    trace->seen = values;
+}
+
+static bool read_simplification(struct explanation *explanation, bool is_read)
+{
+    const struct inquiry *inquiry = &explanation->inquiry;
+    struct trace *trace = explanation->trace;
+    if (inquiry->recorded || trace->truth.state == EXACT_UNDEFINED ||
+        !promiser_may_reorder(&inquiry->promiser, TYPE_F32))
+        return false;
+    struct simplification found = simplification_find(trace, inquiry->target, inquiry->result,
+                                                      is_read ? blame_target(trace) : NO_STEP);
+    if (found.step == NO_STEP)
+        return false;
+    explanation->simplification = found;
+    adopt(trace, found.step, trace_what_if(trace, trace->seen, found.step, found.bits));
+    return true;
 }
 
 /* If these bits in one step give the target's result, takes them for the target's. */
@@ -147,10 +170,8 @@ static bool guess(struct explanation *explanation, uint32_t step, uint64_t bits)
     g_autofree uint64_t *values = trace_what_if(trace, trace->seen, step, bits);
     if (!values_are_same(trace->type, values[trace->root], explanation->inquiry.result))
         return false;
-    for (uint32_t i = 0; i < trace->step_count; i++)
-        trace->is_read[trace->steps[i]] &= values[trace->steps[i]] == trace->seen[trace->steps[i]];
-    memcpy(trace->seen, values, trace->tape->node_count * sizeof *values);
-    trace->is_read[step] = true;
+    adopt(trace, step, g_steal_pointer(&values));
+    explanation->is_inferred = trace->step_count > 1;
     if (step != trace->root)
         remark(explanation,
                "The value of %s is inferred: with it, the other steps give the target's bits.",
@@ -201,28 +222,37 @@ static void remark_on_specials(struct explanation *explanation)
             enum type type = trace_node(trace, step)->type;
             if (!is_live[step] || value_is_finite(type, sets[set][step]))
                 continue;
-            g_autofree char *mention = step_mention(trace, step);
             remark(explanation, "The first NaN or infinity%s is %s, from %s.",
                    set == 0 ? "" : ", on the ideal device only,",
-                   words_of_value(type, sets[set][step]).text, mention);
+                   words_of_value(type, sets[set][step]).text, step_mention(trace, step));
             explanation->first_special = step;
             return;
         }
     }
 }
 
+/* Whether the trace now shows where the target leaves the ideal device. */
+static bool locate(struct explanation *explanation, bool is_read)
+{
+    if (!target_deviates(explanation))
+        return true;
+    if (!explanation->is_repeatable)
+        return is_read;
+    if (read_simplification(explanation, is_read) || is_read)
+        return true;
+    return read_imitation(explanation) ||
+           (!explanation->is_disturbed && guess_one_step(explanation));
+}
+
 void observe(struct explanation *explanation)
 {
-    explanation->witness =
-        g_strdup(explanation->inquiry.recorded ? "replay" : explanation->inquiry.target->name);
+    const struct inquiry *inquiry = &explanation->inquiry;
+    explanation->witness = inquiry->recorded ? "replay" : inquiry->target->name;
+    explanation->is_repeatable =
+        values_are_same(explanation->trace->type, inquiry->result,
+                        trial_bits(explanation->original, inquiry->output, 0));
+    bool is_read = inquiry->recorded ? read_recording(explanation) : read_target(explanation);
     try_imitations(explanation);
-    bool is_read =
-        explanation->inquiry.recorded ? read_recording(explanation) : read_target(explanation);
-    bool is_repeatable =
-        values_are_same(explanation->trace->type, explanation->inquiry.result,
-                        trial_bits(explanation->original, explanation->inquiry.output, 0));
-    explanation->is_located =
-        is_read || !target_deviates(explanation) ||
-        (is_repeatable && (read_imitation(explanation) || guess_one_step(explanation)));
+    explanation->is_located = locate(explanation, is_read);
     remark_on_specials(explanation);
 }

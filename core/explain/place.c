@@ -2,6 +2,14 @@
 
 #include "core/expr/type.h"
 
+struct place place_of_point(const struct domain *domain, uint64_t point)
+{
+    struct place place = {0};
+    for (uint32_t k = 0; k < domain->axis_count; k++)
+        place.inputs[k] = domain_input(domain, k, point);
+    return place;
+}
+
 char *place_text(const struct tape *tape, const uint64_t *inputs)
 {
     GString *text = g_string_new(NULL);

@@ -1,11 +1,13 @@
 /* A point as users write it: "x=1.5 y=2". */
 #pragma once
 
-#include "core/expr/tape.h"
+#include "core/case/domain.h"
 
 struct place {
     uint64_t inputs[TAPE_MAX_INPUTS];
 };
+
+struct place place_of_point(const struct domain *domain, uint64_t point);
 
 /* The caller frees it. */
 char *place_text(const struct tape *tape, const uint64_t *inputs);

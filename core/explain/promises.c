@@ -86,6 +86,11 @@ uint32_t first_step_outside_promise(const struct trace *trace, const struct prom
     return NO_STEP;
 }
 
+bool promiser_may_reorder(const struct promiser *promiser, enum type type)
+{
+    return type_is_float(type) && terms_of(promiser).liberties[type] & MAY_REORDER;
+}
+
 char *step_promise_text(const struct trace *trace, const struct promiser *promiser, uint32_t step)
 {
     const struct node *node = trace_node(trace, step);

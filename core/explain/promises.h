@@ -29,5 +29,7 @@ bool step_is_outside_promise(const struct trace *trace, const struct promiser *p
 /* The first step that the result rests on for which that holds; NO_STEP if there is none. */
 uint32_t first_step_outside_promise(const struct trace *trace, const struct promiser *promiser);
 
+bool promiser_may_reorder(const struct promiser *promiser, enum type type);
+
 /* promise_text for a step. */
 char *step_promise_text(const struct trace *trace, const struct promiser *promiser, uint32_t step);

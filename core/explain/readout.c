@@ -46,11 +46,10 @@ static bool *choose_steps(const struct trace *trace, enum readout readout)
         bool passes_term = is_term[step] && (node->op == OP_NEG || node->op == OP_ROUNDED);
         bool may_fuse = passes_term || (is_term[step] && node->op == OP_MUL);
         bool may_reorder = feeds_arithmetic[step] && is_arithmetic(node->op);
-        is_read[step] =
-            i < READOUT_MAX_STEPS && step != trace->root &&
-            !(type_is_float(node->type) && (readout == READOUT_BUT_PRODUCTS     ? may_fuse
-                                            : readout == READOUT_BUT_ARITHMETIC ? may_reorder
-                                                                                : false));
+        bool is_spared = (readout == READOUT_BUT_PRODUCTS && may_fuse) ||
+                         (readout == READOUT_BUT_ARITHMETIC && may_reorder);
+        is_read[step] = i < READOUT_MAX_STEPS && step != trace->root &&
+                        !(is_spared && type_is_float(node->type));
         for (unsigned k = 0; k < node->operand_count; k++) {
             is_term[node->operands[k]] |= is_sum(node->op) || passes_term;
             feeds_arithmetic[node->operands[k]] |= is_arithmetic(node->op);
@@ -73,10 +72,12 @@ static void copy_expression(struct tapping *tapping, bool needs_lanes)
         struct node node = tape->nodes[i];
         for (unsigned k = 0; k < node.operand_count; k++)
             node.operands[k] = tapping->moved[node.operands[k]];
-        tapping->moved[i] = node.op != OP_INPUT ? tape_keep(copy, &node)
-                            : node.immediate < kept_inputs
-                                ? copy->inputs[node.immediate].node
-                                : tape_add_opaque(copy, node.type, trace->ideal[i]);
+        if (node.op != OP_INPUT)
+            tapping->moved[i] = tape_keep(copy, &node);
+        else if (node.immediate < kept_inputs)
+            tapping->moved[i] = copy->inputs[node.immediate].node;
+        else
+            tapping->moved[i] = tape_add_opaque(copy, node.type, trace->ideal[i]);
     }
     for (uint32_t k = 0; k < tape->output_count; k++) {
         if (k == trace->output)

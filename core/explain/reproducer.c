@@ -51,9 +51,9 @@ static char *flags_before(const char *flags, const char *end)
 }
 
 /* C has the approximate instructions for f32 alone, and cpu makes the others from those. */
-static uint32_t spell_estimate(struct tape *copy, uint32_t index G_GNUC_UNUSED,
-                               const struct node *node, void *context G_GNUC_UNUSED)
+static uint32_t spell_estimate(const struct tape_edit *edit, const struct node *node)
 {
+    struct tape *copy = edit->copy;
     if (op_info(node->op)->kind != OP_KIND_FORMULA)
         return tape_keep(copy, node);
     uint32_t wide[2] = {0};
@@ -81,9 +81,9 @@ static uint32_t flush(struct tape *tape, uint32_t node)
 }
 
 /* cpu flushes around each op, where the processor's own mode would also reach inside libm. */
-static uint32_t spell_flushing(struct tape *copy, uint32_t index G_GNUC_UNUSED,
-                               const struct node *node, void *context G_GNUC_UNUSED)
+static uint32_t spell_flushing(const struct tape_edit *edit, const struct node *node)
 {
+    struct tape *copy = edit->copy;
     enum op op = node->op;
     if (op == OP_CONSTANT || op == OP_BITS || op == OP_FROM_BITS || op == OP_OPAQUE ||
         op == OP_ROUNDED || op == OP_WHERE)

@@ -3,92 +3,95 @@
 #include "core/explain/excerpt.h"
 #include "core/explain/number.h"
 #include "core/explain/wording.h"
+#include "core/expr/formula.h"
 
 enum {
     MAX_RULES_TRIED = 3,
+    MAX_STEPS_APART = 1000, /* more take long to compile */
     MAX_COMPARED_DEPTH = 4,
     VARIABLES = 3,
 };
 
-#define FOR(cause) (1U << CAUSE_##cause)
+#define FOR(cause) CAUSE_BIT(CAUSE_##cause)
+#define FOR_MERGING (FOR(FUSED) | FOR(REORDERED))
 #define FOR_INACCURACY (FOR(APPROXIMATE) | FOR(UNDEFINED_DOMAIN) | FOR(LOW_PRECISION))
-#define TWO_PI "6.283185307179586"
-#define REDUCED "wide * - / a " TWO_PI " rint / a " TWO_PI " " TWO_PI
-#define REDUCED_TEXT "($a less its whole turns, taken off in f64)"
+#define REDUCED "turn = 6.283185307179586; (a / turn - rint(a / turn)) * turn"
+#define REDUCED_TEXT "(a less its whole turns, taken off in f64)"
 
-/* Both sides are in prefix form, with ops as the op table names them; neg is unary minus. a, b and
- * c stand for any value, "wide" computes its operand in f64, and "truncate" converts to an integer.
- * In the text, a condition may follow a semicolon. */
+enum form {
+    ON_FLOATS,
+    ON_INTEGERS,
+    ON_ANGLE,      /* the replacement is for the operand, and is computed in f64 */
+    ON_TRUNCATION, /* both sides are for the operand of a conversion to an integer */
+};
+
+#define RULE(why, from, ...)                                                                       \
+    {                                                                                              \
+        .causes = (why), .pattern = (from), .replacement = __VA_ARGS__                             \
+    }
+
+/* Both sides are as core/expr/formula.h reads them, and a, b and c stand for any value. */
 /* clang-format off */
 static const struct rule {
     unsigned causes;
-    const char *pattern, *replacement, *text;
+    const char *pattern, *replacement;
+    const char *condition; /* NULL if the two always mean the same */
+    enum form form;
+    const char *text;      /* for the user, where the replacement will not do */
 } rules[] = {
-    {FOR(CANCELLATION), "- exp a 1", "expm1 a", "expm1($a)"},
-    {FOR(CANCELLATION), "- 1 exp a", "neg expm1 a", "-expm1($a)"},
-    {FOR(CANCELLATION), "- 1 cos a", "* 2 * sin * a 0.5 sin * a 0.5", "2 * sin($a / 2) * sin($a / 2)"},
-    {FOR(CANCELLATION), "- sqrt a sqrt b", "/ - a b + sqrt a sqrt b", "($a - $b) / (sqrt($a) + sqrt($b))"},
-    {FOR(CANCELLATION), "- * a a * b b", "* - a b + a b", "($a - $b) * ($a + $b)"},
-    {FOR(AMPLIFIED), "log + 1 a", "log1p a", "log1p($a)"},
-    {FOR(AMPLIFIED), "log + a 1", "log1p a", "log1p($a)"},
-    {FOR(CANCELLATION), "+ * a b c", "fma a b c", "fma($a, $b, $c)"},
-    {FOR(CANCELLATION), "+ c * a b", "fma a b c", "fma($a, $b, $c)"},
-    {FOR(CANCELLATION), "- * a b c", "fma a b neg c", "fma($a, $b, -$c)"},
-    {FOR(CANCELLATION), "- c * a b", "fma neg a b c", "fma(-$a, $b, $c)"},
-    {FOR(FUSED) | FOR(REORDERED), "+ a b", "+ opaque a opaque b", "opaque($a) + opaque($b)"},
-    {FOR(FUSED) | FOR(REORDERED), "- a b", "- opaque a opaque b", "opaque($a) - opaque($b)"},
-    {FOR(REORDERED), "* a b", "* opaque a opaque b", "opaque($a) * opaque($b)"},
-    {FOR(REORDERED), "/ a b", "/ a opaque b", "$a / opaque($b)"},
-    {FOR(FUSED) | FOR(REORDERED), "mix a b c", "+ * a - 1 c * b c", "$a * (1 - $c) + $b * $c"},
-    {FOR(OVERFLOW), "sqrt + * a a * b b", "hypot a b", "hypot($a, $b)"},
-    {FOR(OVERFLOW), "/ - a 1 + a 1", "- 1 / 2 + a 1", "1 - 2 / ($a + 1)"},
-    {FOR_INACCURACY, "pow a 2", "* a a", "$a * $a"},
-    {FOR_INACCURACY, "pow a 3", "* * a a a", "$a * $a * $a"},
-    {FOR(UNDEFINED_DOMAIN), "pow a b", "pow abs a b", "pow(abs($a), $b); if $b is always even"},
-    {FOR(UNDEFINED_DOMAIN), "pow a b", "neg pow neg a b", "-pow(-$a, $b); where $a is negative and $b odd"},
-    {FOR(UNDEFINED_DOMAIN), "acos a", "acos clamp a neg 1 1", "acos(clamp($a, -1, 1))"},
-    {FOR(UNDEFINED_DOMAIN), "asin a", "asin clamp a neg 1 1", "asin(clamp($a, -1, 1))"},
-    {FOR(UNDEFINED_DOMAIN) | FOR(CANCELLATION) | FOR(FUSED), "sqrt a", "sqrt max a 0", "sqrt(max($a, 0)); if $a cannot truly be negative"},
-    {FOR(UNDEFINED_DOMAIN), "* a b", "where eq a 0 0 * a b", "where(eq($a, 0), 0, $a * $b); if $a is a mask"},
-    {FOR(UNDEFINED_DOMAIN), "rem a b", "* sign a rem abs a abs b", "sign($a) * rem(abs($a), abs($b))"},
-    {FOR(UNDEFINED_DOMAIN), "atan2 a b", "where eq + abs a abs b 0 0 atan2 a b", "where(eq(abs($a) + abs($b), 0), 0, atan2($a, $b))"},
-    {FOR_INACCURACY, "sin a", "sin " REDUCED, "sin" REDUCED_TEXT},
-    {FOR_INACCURACY, "cos a", "cos " REDUCED, "cos" REDUCED_TEXT},
-    {FOR(ROUNDING_MODE), "round a", "+ trunc a trunc * 2 - a trunc a", "trunc($a) + trunc(2 * ($a - trunc($a)))"},
-    {FOR_INACCURACY, "fast_recip a", "/ 1 a", "1 / $a"},
-    {FOR_INACCURACY, "fast_rsqrt a", "/ 1 sqrt a", "1 / sqrt($a)"},
-    {FOR_INACCURACY, "fast_div a b", "/ a b", "$a / $b"},
-    {FOR_INACCURACY, "fast_sin a", "sin a", "sin($a)"},
-    {FOR_INACCURACY, "fast_cos a", "cos a", "cos($a)"},
-    {FOR_INACCURACY, "fast_exp a", "exp a", "exp($a)"},
-    {FOR_INACCURACY, "fast_log a", "log a", "log($a)"},
-    {FOR_INACCURACY, "fast_pow a b", "pow a b", "pow($a, $b)"},
-    {FOR(APPROXIMATE) | FOR(REORDERED), "truncate a", "truncate rint a", "$T(rint($a)); if $a is meant to be whole"},
+    RULE(FOR(CANCELLATION), "exp(a) - 1", "expm1(a)"),
+    RULE(FOR(CANCELLATION), "1 - exp(a)", "-expm1(a)"),
+    RULE(FOR(CANCELLATION), "1 - cos(a)", "2 * sin(a / 2) * sin(a / 2)"),
+    RULE(FOR(CANCELLATION), "sqrt(a) - sqrt(b)", "(a - b) / (sqrt(a) + sqrt(b))"),
+    RULE(FOR(CANCELLATION), "a * a - b * b", "(a - b) * (a + b)"),
+    RULE(FOR(AMPLIFIED), "log(1 + a)", "log1p(a)"),
+    RULE(FOR(AMPLIFIED), "log(a + 1)", "log1p(a)"),
+    RULE(FOR(CANCELLATION), "a * b + c", "fma(a, b, c)"),
+    RULE(FOR(CANCELLATION), "c + a * b", "fma(a, b, c)"),
+    RULE(FOR(CANCELLATION), "a * b - c", "fma(a, b, -c)"),
+    RULE(FOR(CANCELLATION), "c - a * b", "fma(-a, b, c)"),
+    RULE(FOR_MERGING, "a + b", "opaque(a) + opaque(b)"),
+    RULE(FOR_MERGING, "a - b", "opaque(a) - opaque(b)"),
+    RULE(FOR(REORDERED), "a * b", "opaque(a) * opaque(b)"),
+    RULE(FOR(REORDERED), "a / b", "a / opaque(b)"),
+    RULE(FOR_MERGING, "mix(a, b, c)", "a * (1 - c) + b * c"),
+    RULE(FOR(OVERFLOW), "sqrt(a * a + b * b)", "hypot(a, b)"),
+    RULE(FOR(OVERFLOW), "(a - 1) / (a + 1)", "1 - 2 / (a + 1)"),
+    RULE(FOR_INACCURACY, "pow(a, 2)", "a * a"),
+    RULE(FOR_INACCURACY, "pow(a, 3)", "a * a * a"),
+    RULE(FOR(UNDEFINED_DOMAIN), "pow(a, b)", "pow(abs(a), b)", .condition = "if b is always even"),
+    RULE(FOR(UNDEFINED_DOMAIN), "pow(a, b)", "-pow(-a, b)", .condition = "where a is negative and b odd"),
+    RULE(FOR(UNDEFINED_DOMAIN), "acos(a)", "acos(clamp(a, -1, 1))"),
+    RULE(FOR(UNDEFINED_DOMAIN), "asin(a)", "asin(clamp(a, -1, 1))"),
+    RULE(FOR(UNDEFINED_DOMAIN) | FOR(CANCELLATION) | FOR(FUSED), "sqrt(a)", "sqrt(max(a, 0))", .condition = "if a cannot truly be negative"),
+    RULE(FOR(UNDEFINED_DOMAIN), "a * b", "where(eq(a, 0), 0, a * b)", .condition = "if a serves to mask b"),
+    RULE(FOR(UNDEFINED_DOMAIN), "rem(a, b)", "sign(a) * rem(abs(a), abs(b))", .form = ON_INTEGERS),
+    RULE(FOR(UNDEFINED_DOMAIN), "atan2(a, b)", "where(eq(abs(a) + abs(b), 0), 0, atan2(a, b))"),
+    RULE(FOR_INACCURACY, "sin(a)", REDUCED, .form = ON_ANGLE, .text = "sin" REDUCED_TEXT),
+    RULE(FOR_INACCURACY, "cos(a)", REDUCED, .form = ON_ANGLE, .text = "cos" REDUCED_TEXT),
+    RULE(FOR(ROUNDING_MODE), "round(a)", "trunc(a) + trunc(2 * (a - trunc(a)))"),
+    RULE(FOR_INACCURACY, "fast_recip(a)", "1 / a"),
+    RULE(FOR_INACCURACY, "fast_rsqrt(a)", "1 / sqrt(a)"),
+    RULE(FOR_INACCURACY, "fast_div(a, b)", "a / b"),
+    RULE(FOR_INACCURACY, "fast_sin(a)", "sin(a)"),
+    RULE(FOR_INACCURACY, "fast_cos(a)", "cos(a)"),
+    RULE(FOR_INACCURACY, "fast_exp(a)", "exp(a)"),
+    RULE(FOR_INACCURACY, "fast_log(a)", "log(a)"),
+    RULE(FOR_INACCURACY, "fast_pow(a, b)", "pow(a, b)"),
+    RULE(FOR(APPROXIMATE) | FOR(REORDERED), "a", "rint(a)", .condition = "if a is meant to be whole", .form = ON_TRUNCATION, .text = "T(rint(a))"),
 };
 /* clang-format on */
+
+static const char *const variable_names[VARIABLES + 1] = {"a", "b", "c", NULL};
 
 /* A rule at one step. */
 struct application {
     const struct trace *trace;
-    const struct rule *rule;
+    enum form form;
     uint32_t site;
     uint32_t variables[VARIABLES];
-    uint32_t *moved;
-    char **token;
+    struct tape *replacement;
 };
-
-static enum op op_named(const char *name)
-{
-    for (enum op op = 0; op < OP_COUNT; op++)
-        if (g_str_equal(op_info(op)->name, name))
-            return op;
-    return g_str_equal(name, "neg") ? OP_NEG : OP_CONVERT;
-}
-
-static bool is_variable(const char *token)
-{
-    return g_ascii_isalpha(token[0]) && token[1] == '\0';
-}
 
 /* Tracing gives exp(x) a node each time that it is written. */
 static bool are_alike(const struct tape *tape, uint32_t left, uint32_t right, unsigned depth)
@@ -101,118 +104,113 @@ static bool are_alike(const struct tape *tape, uint32_t left, uint32_t right, un
     return left == right || is_alike;
 }
 
-static bool matches(struct application *application, uint32_t index)
+static bool matches(struct application *application, const struct tape *pattern, uint32_t part,
+                    uint32_t index)
 {
-    const struct node *node = trace_node(application->trace, index);
-    const char *token = *application->token++;
-    if (is_variable(token)) {
-        uint32_t *variable = &application->variables[token[0] - 'a'];
+    const struct node *wanted = &pattern->nodes[part],
+                      *node = trace_node(application->trace, index);
+    if (wanted->op == OP_INPUT) {
+        uint32_t *variable = &application->variables[wanted->immediate];
         *variable = *variable == NO_STEP ? index : *variable;
         return are_alike(application->trace->tape, *variable, index, MAX_COMPARED_DEPTH);
     }
-    if (g_ascii_isdigit(token[0]))
-        return node->op == OP_CONSTANT &&
-               number_of(node->type, node->immediate) == g_ascii_strtod(token, NULL);
-    bool is_match = node->op == op_named(token);
-    if (is_match && node->op == OP_CONVERT)
-        is_match = type_is_integer(node->type) &&
-                   type_is_float(trace_node(application->trace, node->operands[0])->type);
-    else if (is_match && node->op != OP_REM)
-        is_match = type_is_float(node->type);
+    bool is_match =
+        node->op == wanted->op && (node->op != OP_CONSTANT || node->immediate == wanted->immediate);
     for (unsigned k = 0; is_match && k < node->operand_count; k++)
-        is_match = matches(application, node->operands[k]);
+        is_match = matches(application, pattern, wanted->operands[k], node->operands[k]);
     return is_match;
 }
 
-static uint32_t build(struct application *application, struct tape *copy, enum type type)
+static uint32_t build(const struct application *application, const struct tape_edit *edit,
+                      uint32_t part)
 {
-    const char *token = *application->token++;
-    if (is_variable(token))
-        return tape_as_type(copy, type, application->moved[application->variables[token[0] - 'a']]);
-    if (g_ascii_isdigit(token[0]))
-        return tape_add_constant(copy, type, float_from_double(type, g_ascii_strtod(token, NULL)));
-    if (g_str_equal(token, "wide"))
-        return tape_as_type(copy, type, build(application, copy, TYPE_F64));
-    enum op op = op_named(token);
-    uint32_t operands[NODE_MAX_OPERANDS];
-    for (unsigned k = 0; k < op_info(op)->arity; k++)
-        operands[k] = build(application, copy, type);
-    return tape_apply(copy, op, trace_node(application->trace, application->site)->type, operands);
+    struct node node = application->replacement->nodes[part];
+    if (node.op == OP_INPUT)
+        return tape_as_type(edit->copy, node.type,
+                            edit->moved[application->variables[node.immediate]]);
+    for (unsigned k = 0; k < node.operand_count; k++)
+        node.operands[k] = build(application, edit, node.operands[k]);
+    return tape_keep(edit->copy, &node);
 }
 
-static uint32_t apply_at_site(struct tape *copy, uint32_t index, const struct node *node,
-                              void *context)
+static uint32_t apply_at_site(const struct tape_edit *edit, const struct node *node)
 {
-    struct application *application = context;
-    if (index != application->site)
-        return application->moved[index] = tape_keep(copy, node);
-    const struct tape *tape = application->trace->tape;
-    for (uint32_t k = 0; k < tape->input_count; k++)
-        application->moved[tape->inputs[k].node] = copy->inputs[k].node;
-    g_auto(GStrv) tokens = g_strsplit(application->rule->replacement, " ", 0);
-    application->token = tokens;
-    uint32_t built = build(application, copy, copy->nodes[node->operands[0]].type);
-    application->token = NULL;
-    return built;
+    const struct application *application = edit->context;
+    if (edit->index != application->site)
+        return tape_keep(edit->copy, node);
+    uint32_t built = build(application, edit, application->replacement->outputs[0].node);
+    if (application->form == ON_FLOATS || application->form == ON_INTEGERS)
+        return built;
+    uint32_t operand = tape_as_type(edit->copy, edit->copy->nodes[node->operands[0]].type, built);
+    return tape_apply(edit->copy, node->op, node->type, &operand);
 }
 
-static char *spell_replacement(const struct application *application)
+/* A rule's text with names for its variables, and the site's type for T. */
+static const char *spell(const struct application *application, const char *rule_text)
 {
     const struct trace *trace = application->trace;
-    GString *text = g_string_new(NULL);
-    for (const char *c = application->rule->text; *c; c++) {
-        if (*c != '$')
-            g_string_append_c(text, *c);
-        else if (*++c == 'T')
+    g_autoptr(GString) text = g_string_new(NULL);
+    for (const char *c = rule_text; *c; c++) {
+        bool is_alone = (c == rule_text || !g_ascii_isalpha(c[-1])) && !g_ascii_isalpha(c[1]);
+        if (is_alone && *c == 'T')
             g_string_append(text, type_name(trace_node(trace, application->site)->type));
-        else
+        else if (is_alone && *c >= 'a' && *c < 'a' + VARIABLES)
             g_string_append(text, words_of_node(trace, application->variables[*c - 'a']).text);
+        else
+            g_string_append_c(text, *c);
     }
-    return g_string_free(text, false);
+    return trace_say(trace, "%s", text->str);
 }
 
 static bool try_rule(GArray *rewrites, const struct trace *trace, const struct rule *rule,
                      uint32_t site)
 {
-    g_auto(GStrv) tokens = g_strsplit(rule->pattern, " ", 0);
-    struct application application = {
-        trace, rule, site, {NO_STEP, NO_STEP, NO_STEP}, .token = tokens};
-    if (!matches(&application, site))
+    const struct node *node = trace_node(trace, site);
+    bool truncates = node->op == OP_CONVERT && type_is_integer(node->type);
+    uint32_t matched = truncates ? node->operands[0] : site;
+    enum type type = trace_node(trace, matched)->type;
+    if (truncates != (rule->form == ON_TRUNCATION) ||
+        !(rule->form == ON_INTEGERS ? type_is_integer(type) : type_is_float(type)))
         return false;
-    g_autofree uint32_t *moved = application.moved = g_new(uint32_t, trace->tape->node_count);
-    g_autofree char *text = spell_replacement(&application);
+    struct application application = {trace, rule->form, site, {NO_STEP, NO_STEP, NO_STEP}, NULL};
+    struct tape *pattern = formula_parse(rule->pattern, variable_names, type);
+    bool is_match = matches(&application, pattern, pattern->outputs[0].node, matched);
+    tape_destroy(pattern);
+    if (!is_match)
+        return false;
+
+    application.replacement =
+        formula_parse(rule->replacement, variable_names, rule->form == ON_ANGLE ? TYPE_F64 : type);
+    const char *text = spell(&application, rule->text ? rule->text : rule->replacement);
+    const char *condition =
+        rule->condition ? trace_say(trace, ", %s,", spell(&application, rule->condition)) : "";
     struct words name = words_of_node(trace, site);
-    g_auto(GStrv) parts = g_strsplit(text, "; ", 2);
     struct rewrite rewrite = {
         .tape = tape_edit(trace->tape, apply_at_site, &application),
-        .has_condition = parts[1] != NULL,
-        .name = g_strdup_printf("%s = %s", name.text, parts[0]),
-        .advice = g_strconcat("Writing ", name.text, " as ", parts[0], parts[1] ? ", " : NULL,
-                              parts[1], ",", NULL),
+        .has_condition = rule->condition != NULL,
+        .name = trace_say(trace, "%s = %s", name.text, text),
+        .advice = trace_say(trace, "Writing %s as %s%s", name.text, text, condition),
     };
     g_array_append_val(rewrites, rewrite);
+    tape_destroy(application.replacement);
     return true;
 }
 
-struct widening {
-    const struct tape *tape;
-    enum type to;
-};
-
-static uint32_t widen(struct tape *copy, uint32_t index, const struct node *node, void *context)
+static uint32_t widen(const struct tape_edit *edit, const struct node *node)
 {
-    const struct widening *widening = context;
-    const struct node *original = &widening->tape->nodes[index];
+    struct tape *copy = edit->copy;
+    enum type to = *(const enum type *)edit->context;
+    const struct node *original = &edit->tape->nodes[edit->index];
     bool keeps_type = node->op == OP_BITS || node->op == OP_FROM_BITS || node->op == OP_ROUNDED;
     struct node wide = *node;
     for (unsigned k = 0; k < node->operand_count; k++) {
-        enum type type = widening->tape->nodes[original->operands[k]].type;
+        enum type type = edit->tape->nodes[original->operands[k]].type;
         if (type_is_float(type))
             wide.operands[k] =
-                tape_as_type(copy, keeps_type ? type : MAX(type, widening->to), node->operands[k]);
+                tape_as_type(copy, keeps_type ? type : MAX(type, to), node->operands[k]);
     }
     if (node->op == OP_CONVERT && type_is_float(node->type))
-        return tape_as_type(copy, MAX(node->type, widening->to), wide.operands[0]);
+        return tape_as_type(copy, MAX(node->type, to), wide.operands[0]);
     return tape_keep(copy, &wide);
 }
 
@@ -224,21 +222,18 @@ static void try_widening(GArray *rewrites, const struct trace *trace, const GArr
     _Static_assert(TYPE_F16 == 0 && TYPE_F32 == 1 && TYPE_F64 == 2, "wider floats are greater");
     if (narrowest == TYPE_F64)
         return;
-    struct widening widening = {trace->tape, narrowest + 1};
+    enum type to = narrowest + 1;
     struct rewrite rewrite = {
-        .tape = tape_edit(trace->tape, widen, &widening),
-        .name = g_strdup_printf("all in %s", type_name(widening.to)),
-        .advice = g_strdup_printf("Computing in %s", type_name(widening.to)),
+        .tape = tape_edit(trace->tape, widen, &to),
+        .name = trace_say(trace, "all in %s", type_name(to)),
+        .advice = trace_say(trace, "Computing in %s", type_name(to)),
     };
     g_array_append_val(rewrites, rewrite);
 }
 
 static void rewrite_clear(void *pointer)
 {
-    struct rewrite *rewrite = pointer;
-    tape_destroy(rewrite->tape);
-    g_free(rewrite->name);
-    g_free(rewrite->advice);
+    tape_destroy(((struct rewrite *)pointer)->tape);
 }
 
 GArray *rewrites_for(const struct trace *trace, enum cause cause, const GArray *sites,
@@ -247,9 +242,15 @@ GArray *rewrites_for(const struct trace *trace, enum cause cause, const GArray *
     GArray *rewrites = g_array_new(false, false, sizeof(struct rewrite));
     g_array_set_clear_func(rewrites, rewrite_clear);
     for (size_t i = 0; i < G_N_ELEMENTS(rules) && rewrites->len < MAX_RULES_TRIED; i++)
-        for (unsigned k = 0; rules[i].causes & 1U << cause && k < sites->len; k++)
+        for (unsigned k = 0; rules[i].causes & CAUSE_BIT(cause) && k < sites->len; k++)
             if (try_rule(rewrites, trace, &rules[i], g_array_index(sites, uint32_t, k)))
                 break;
+    if (FOR_MERGING & CAUSE_BIT(cause) && trace->step_count <= MAX_STEPS_APART) {
+        struct rewrite apart = {.tape = tape_set_apart(trace->tape),
+                                .name = "every step opaque",
+                                .advice = "Passing every step through opaque()"};
+        g_array_append_val(rewrites, apart);
+    }
     if (may_widen)
         try_widening(rewrites, trace, sites);
     return rewrites;

@@ -6,8 +6,8 @@
 
 struct rewrite {
     struct tape *tape;  /* with the same ports */
-    char *name;         /* "t2 = expm1(x)" */
-    char *advice;       /* a subject for "cures it": "Writing t2 as expm1(x)" */
+    const char *name;   /* "t2 = expm1(x)" */
+    const char *advice; /* a subject for "cures it": "Writing t2 as expm1(x)" */
     bool has_condition; /* it means the same only for some operands */
 };
 

@@ -20,5 +20,5 @@ void observe(struct explanation *explanation);
 /* Sets the verdict, the fragility and the cause. */
 void diagnose(struct explanation *explanation);
 
-/* Of struct variant *, which have finished. */
+/* Adds to the cause's sentence. variants holds struct variant *, which have finished. */
 void seek_cure(struct explanation *explanation, const GPtrArray *variants);

@@ -5,6 +5,7 @@
 enum {
     OPS_PER_SECOND = 2000000,
     LEAST_BUDGET = 24,
+    EXACT_SLOWDOWN = 16, /* of an op in MPFR against one on the ideal device */
     GAIN_UNKNOWN = -1,
 };
 
@@ -42,6 +43,7 @@ struct trace *trace_create(const struct tape *tape, uint32_t output, const struc
         .place = *place,
         .calculator = calculator_create(),
         .truth = truth_create(tape, output),
+        .texts = g_string_chunk_new(1024),
         .steps = g_new(uint32_t, count),
         .numbers = g_new0(uint32_t, count),
         .ideal = g_new0(uint64_t, count),
@@ -61,7 +63,7 @@ struct trace *trace_create(const struct tape *tape, uint32_t output, const struc
             trace->numbers[i] = trace->step_count;
         }
     }
-    trace->seen = g_memdup2(trace->ideal, count * sizeof *trace->ideal);
+    trace->seen = trace_copy(trace, trace->ideal);
     truth_move(&trace->truth, place->inputs);
     trace->result_ulp = choose_result_ulp(trace);
     return trace;
@@ -79,7 +81,13 @@ void trace_destroy(struct trace *trace)
     g_free(trace->seen);
     g_free(trace->is_read);
     g_free(trace->gains);
+    g_string_chunk_free(trace->texts);
     g_free(trace);
+}
+
+uint64_t *trace_copy(const struct trace *trace, const uint64_t *values)
+{
+    return g_memdup2(values, trace->tape->node_count * sizeof *values);
 }
 
 uint64_t trace_compute(const struct trace *trace, uint32_t step, const uint64_t *values)
@@ -111,7 +119,7 @@ void trace_fill_unread(struct trace *trace)
 uint64_t *trace_what_if(const struct trace *trace, const uint64_t *base, uint32_t step,
                         uint64_t bits)
 {
-    uint64_t *values = g_memdup2(base, trace->tape->node_count * sizeof *base);
+    uint64_t *values = trace_copy(trace, base);
     values[step] = bits;
     for (uint32_t i = trace->numbers[step]; i < trace->step_count; i++) {
         const struct node *node = trace_node(trace, trace->steps[i]);
@@ -147,41 +155,17 @@ uint64_t *trace_nudged(const struct trace *trace, uint32_t step, int ulp)
 
 bool op_is_function(enum op op)
 {
-    switch (op) {
-    case OP_CONVERT:
-    case OP_FROM_BITS:
-    case OP_OPAQUE:
-    case OP_ROUNDED:
-    case OP_ADD:
-    case OP_SUB:
-    case OP_MUL:
-    case OP_NEG:
-    case OP_WHERE:
-    case OP_ABS:
-    case OP_SIGN:
-    case OP_MIN:
-    case OP_MAX:
-    case OP_CLAMP:
-    case OP_FLOOR:
-    case OP_CEIL:
-    case OP_TRUNC:
-    case OP_ROUND:
-    case OP_RINT:
-    case OP_FRACT:
-    case OP_FMOD:
-    case OP_COPYSIGN:
-    case OP_LDEXP:
-    case OP_FMA:
-    case OP_STEP:
-    case OP_DOT:
-    case OP_CROSS:
-    case OP_REFLECT:
-    case OP_MIX:
-    case OP_FLOOR_DIV:
-        return false;
-    default:
-        return true;
-    }
+    static const bool is_plain[OP_COUNT] = {
+        [OP_CONVERT] = true, [OP_FROM_BITS] = true, [OP_OPAQUE] = true, [OP_ROUNDED] = true,
+        [OP_ADD] = true,     [OP_SUB] = true,       [OP_MUL] = true,    [OP_NEG] = true,
+        [OP_WHERE] = true,   [OP_ABS] = true,       [OP_SIGN] = true,   [OP_MIN] = true,
+        [OP_MAX] = true,     [OP_CLAMP] = true,     [OP_FLOOR] = true,  [OP_CEIL] = true,
+        [OP_TRUNC] = true,   [OP_ROUND] = true,     [OP_RINT] = true,   [OP_FRACT] = true,
+        [OP_FMOD] = true,    [OP_COPYSIGN] = true,  [OP_LDEXP] = true,  [OP_FMA] = true,
+        [OP_STEP] = true,    [OP_DOT] = true,       [OP_CROSS] = true,  [OP_REFLECT] = true,
+        [OP_MIX] = true,     [OP_FLOOR_DIV] = true,
+    };
+    return !is_plain[op];
 }
 
 /* Whether devices can differ in this step: it is rounded here, or is a function. */
@@ -209,91 +193,7 @@ size_t trace_budget(const struct trace *trace)
     return MAX(OPS_PER_SECOND / (trace->step_count + 1), LEAST_BUDGET);
 }
 
-static double difference_in_ulp(const struct trace *trace, const struct path *path, uint32_t node)
+size_t trace_exact_budget(const struct trace *trace)
 {
-    return gap_in_ulp(trace_node(trace, node)->type, path->from[node], path->to[node]);
-}
-
-struct path path_follow(const struct trace *trace, uint32_t source, uint64_t *from, uint64_t *to)
-{
-    struct path path = {from, to, g_array_new(false, false, sizeof(uint32_t))};
-    /* A clamp or a rounding may stop the difference short of the result. */
-    uint32_t end = trace->root;
-    if (from[end] == to[end]) {
-        end = source;
-        for (uint32_t i = trace->numbers[source]; i < trace->step_count; i++)
-            if (difference_in_ulp(trace, &path, trace->steps[i]) >
-                difference_in_ulp(trace, &path, end))
-                end = trace->steps[i];
-    }
-    while (end != NO_STEP) {
-        g_array_append_val(path.steps, end);
-        const struct node *node = trace_node(trace, end);
-        uint32_t next = NO_STEP;
-        for (unsigned k = 0; end != source && k < node->operand_count; k++) {
-            uint32_t operand = node->operands[k];
-            if (from[operand] != to[operand] &&
-                (next == NO_STEP ||
-                 difference_in_ulp(trace, &path, operand) > difference_in_ulp(trace, &path, next)))
-                next = operand;
-        }
-        end = next;
-    }
-    uint32_t *steps = (uint32_t *)path.steps->data;
-    for (size_t low = 0, high = path.steps->len - 1; low < high; low++, high--) {
-        uint32_t step = steps[low];
-        steps[low] = steps[high];
-        steps[high] = step;
-    }
-    return path;
-}
-
-void path_clear(struct path *path)
-{
-    g_clear_pointer(&path->from, g_free);
-    g_clear_pointer(&path->to, g_free);
-    g_clear_pointer(&path->steps, g_array_unref);
-}
-
-double path_gap(const struct trace *trace, const struct path *path, size_t place)
-{
-    uint32_t step = path_step(path, place);
-    enum type type = trace_node(trace, step)->type;
-    return gap_between(number_of(type, path->from[step]), number_of(type, path->to[step]));
-}
-
-double path_ulp(const struct trace *trace, const struct path *path, size_t place)
-{
-    return difference_in_ulp(trace, path, path_step(path, place));
-}
-
-/* Whether a step drops its operand's leading digits, however the difference happens to fall. */
-static bool drops_digits(const struct trace *trace, const struct path *path, uint32_t step,
-                         uint32_t operand)
-{
-    const struct node *node = trace_node(trace, step);
-    if (!type_is_float(trace_node(trace, operand)->type))
-        return false;
-    if (node->op == OP_FRACT || node->op == OP_FMOD || node->op == OP_MOD)
-        return fabs(number_of(node->type, path->from[node->operands[0]])) >
-               NOTABLE_GAIN * fabs(number_of(node->type, path->from[step]));
-    return !type_is_float(node->type);
-}
-
-double path_gain(const struct trace *trace, const struct path *path, size_t place)
-{
-    if (place == 0 || isinf(path_ulp(trace, path, place - 1)))
-        return 1;
-    double gain = path_ulp(trace, path, place) / path_ulp(trace, path, place - 1);
-    return drops_digits(trace, path, path_step(path, place), path_step(path, place - 1))
-               ? fmax(gain, NOTABLE_GAIN)
-               : gain;
-}
-
-size_t path_last_gain(const struct trace *trace, const struct path *path)
-{
-    size_t place = path->steps->len - 1;
-    while (place > 0 && !(path_gain(trace, path, place) >= NOTABLE_GAIN))
-        place--;
-    return place;
+    return trace_budget(trace) / EXACT_SLOWDOWN;
 }

@@ -18,6 +18,7 @@ struct trace {
 
     uint32_t *steps; /* ascending */
     uint32_t step_count;
+    GStringChunk *texts; /* see wording.h */
 
     /* For each node. */
     uint32_t *numbers; /* a step's place, from 1; 0 for all other nodes */
@@ -35,6 +36,9 @@ static inline const struct node *trace_node(const struct trace *trace, uint32_t 
 {
     return &trace->tape->nodes[node];
 }
+
+/* Of a value for each node. The caller frees it. */
+uint64_t *trace_copy(const struct trace *trace, const uint64_t *values);
 
 /* What the ideal device makes of a step's operands in values. */
 uint64_t trace_compute(const struct trace *trace, uint32_t step, const uint64_t *values);
@@ -62,37 +66,10 @@ bool op_is_function(enum op op);
 /* How far one ULP in a step moves the result, in result_ulp. NaN unless the step may err. */
 double trace_gain(const struct trace *trace, uint32_t step);
 
-/* How many times the whole expression may be redone in about a second. */
+/* How many times the whole expression may be redone in about a second: ideally, and exactly. */
 size_t trace_budget(const struct trace *trace);
+size_t trace_exact_budget(const struct trace *trace);
 
 /* For each node, whether the result rests on it in values: of where's arms, only the chosen one.
  * The caller frees it. */
 bool *trace_live_nodes(const struct trace *trace, const uint64_t *values);
-
-/* The way that a difference between two sets of values takes from source towards the result. */
-struct path {
-    uint64_t *from, *to;
-    GArray *steps; /* uint32_t, starting with source */
-};
-
-/* Takes over from and to. */
-struct path path_follow(const struct trace *trace, uint32_t source, uint64_t *from, uint64_t *to);
-void path_clear(struct path *path);
-
-static inline uint32_t path_step(const struct path *path, size_t place)
-{
-    return g_array_index(path->steps, uint32_t, place);
-}
-
-/* The difference at a place on the path, as it stands and in that step's ULP. */
-double path_gap(const struct trace *trace, const struct path *path, size_t place);
-double path_ulp(const struct trace *trace, const struct path *path, size_t place);
-
-/* How many times more ULP the difference is at a place than just before it. */
-double path_gain(const struct trace *trace, const struct path *path, size_t place);
-
-/* A gain that is worth naming. */
-#define NOTABLE_GAIN 16.0
-
-/* The last place with such a gain; 0 if there is none. */
-size_t path_last_gain(const struct trace *trace, const struct path *path);

@@ -83,10 +83,15 @@ size_t trials_agreement(const struct trial *a, const struct trial *b, uint32_t o
 
 struct run_target imitation_target(unsigned switches)
 {
-    struct run_target imitation = {
+    return (struct run_target){
         .target = {.backend = "ieee", .options = {.switches = switches, .vector_width = 1}}};
-    imitation.name = target_name(&imitation.target, 0);
-    return imitation;
+}
+
+const char *imitation_name(unsigned switches)
+{
+    struct run_target imitation = imitation_target(switches);
+    g_autofree char *name = target_name(&imitation.target, 0);
+    return g_intern_string(name);
 }
 
 bool trials_match(const struct trial *a, const struct trial *b, uint32_t output)
@@ -101,6 +106,5 @@ struct trial trial_imitate(const struct trial *trial, unsigned switches)
     struct run_target imitation = imitation_target(switches);
     struct trial imitated = {.tape = trial->tape, .points = trial->points};
     trials_run(&imitation, &imitated, 1);
-    g_free(imitation.name);
     return imitated;
 }

@@ -43,5 +43,6 @@ bool trials_match(const struct trial *a, const struct trial *b, uint32_t output)
 /* The same tape and points on imitation_target(switches). */
 struct trial trial_imitate(const struct trial *trial, unsigned switches);
 
-/* ieee with these enum target_switch bits. The caller frees its name. */
+/* ieee with these enum target_switch bits. */
 struct run_target imitation_target(unsigned switches);
+const char *imitation_name(unsigned switches);

@@ -1,5 +1,14 @@
 #include "core/explain/wording.h"
 
+const char *trace_say(const struct trace *trace, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *text = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    return g_string_chunk_insert(trace->texts, text);
+}
+
 struct words words_of_value(enum type type, uint64_t bits)
 {
     struct words words;
@@ -52,6 +61,14 @@ struct words words_of_node(const struct trace *trace, uint32_t node)
     return words;
 }
 
+const char *steps_list(const struct trace *trace, const uint32_t *steps, size_t count)
+{
+    g_autoptr(GString) text = g_string_new(NULL);
+    for (size_t i = 0; i < count; i++)
+        g_string_append_printf(text, "%s%s", i ? ", " : "", words_of_node(trace, steps[i]).text);
+    return g_string_chunk_insert(trace->texts, text->str);
+}
+
 const char *step_op_name(const struct trace *trace, uint32_t step)
 {
     const struct node *node = trace_node(trace, step);
@@ -61,18 +78,18 @@ const char *step_op_name(const struct trace *trace, uint32_t step)
                                   : op_info(node->op)->name;
 }
 
-char *step_formula(const struct trace *trace, uint32_t step)
+const char *step_formula(const struct trace *trace, uint32_t step)
 {
     const struct node *node = trace_node(trace, step);
     const struct op_info *info = op_info(node->op);
     struct words first = words_of_node(trace, node->operands[0]);
     if (node->op == OP_NEG || node->op == OP_NOT)
-        return g_strconcat(node->op == OP_NEG ? "-" : "~", first.text, NULL);
+        return trace_say(trace, "%s%s", node->op == OP_NEG ? "-" : "~", first.text);
     if (!g_ascii_isalpha(info->name[0]))
-        return g_strdup_printf("%s %s %s", first.text, info->name,
-                               words_of_node(trace, node->operands[1]).text);
+        return trace_say(trace, "%s %s %s", first.text, info->name,
+                         words_of_node(trace, node->operands[1]).text);
 
-    GString *text = g_string_new(step_op_name(trace, step));
+    g_autoptr(GString) text = g_string_new(step_op_name(trace, step));
     unsigned width = node->operand_count / info->arity;
     for (unsigned k = 0; k < node->operand_count; k++)
         g_string_append_printf(text, "%s%s%s%s", k ? ", " : "(",
@@ -82,39 +99,36 @@ char *step_formula(const struct trace *trace, uint32_t step)
     g_string_append_c(text, ')');
     if (info->signature == SIGNATURE_TO_VECTOR)
         g_string_append_printf(text, ".%c", "xyzw"[node->component]);
-    return g_string_free(text, false);
+    return g_string_chunk_insert(trace->texts, text->str);
 }
 
-char *step_place(const struct trace *trace, uint32_t step)
+const char *step_place(const struct trace *trace, uint32_t step)
 {
     const struct node *node = trace_node(trace, step);
-    return node->file ? g_strdup_printf("%s:%u", node->file, node->line) : g_strdup("");
+    return node->file ? trace_say(trace, "%s:%u", node->file, node->line) : "";
 }
 
-char *step_mention(const struct trace *trace, uint32_t step)
+const char *step_mention(const struct trace *trace, uint32_t step)
 {
     const struct node *node = trace_node(trace, step);
-    g_autofree char *formula = step_formula(trace, step);
-    GString *text = g_string_new(NULL);
-    g_string_printf(text, "%s = %s", words_of_node(trace, step).text, formula);
+    const char *definition =
+        trace_say(trace, "%s = %s", words_of_node(trace, step).text, step_formula(trace, step));
     if (node->label)
-        g_string_append_printf(text, " (\"%s\", line %u)", node->label, node->line);
-    else if (node->file)
-        g_string_append_printf(text, " (line %u)", node->line);
-    return g_string_free(text, false);
+        return trace_say(trace, "%s (\"%s\", line %u)", definition, node->label, node->line);
+    return node->file ? trace_say(trace, "%s (line %u)", definition, node->line) : definition;
 }
 
-void append_operands(GString *text, const struct trace *trace, uint32_t step)
+const char *step_operands(const struct trace *trace, uint32_t step)
 {
     const struct node *node = trace_node(trace, step);
-    const char *separator = " at ";
+    const char *text = "";
     for (unsigned k = 0; k < node->operand_count; k++) {
         const struct node *operand = trace_node(trace, node->operands[k]);
         if (operand->op == OP_CONSTANT || (k > 0 && node->operands[k] == node->operands[k - 1]))
             continue;
-        g_string_append_printf(text, "%s%s = %s", separator,
-                               words_of_node(trace, node->operands[k]).text,
-                               words_of_value(operand->type, trace->seen[node->operands[k]]).text);
-        separator = ", ";
+        text = trace_say(trace, "%s%s%s = %s", text, *text ? ", " : " at ",
+                         words_of_node(trace, node->operands[k]).text,
+                         words_of_value(operand->type, trace->seen[node->operands[k]]).text);
     }
+    return text;
 }

@@ -1,10 +1,13 @@
-/* Steps and numbers in words. The caller frees every char * returned. */
+/* Steps and numbers in words. Every text that is returned by pointer lives as long as its trace. */
 #pragma once
 
 #include "core/explain/trace.h"
 #include "core/expr/type.h"
 
-/* Small texts are returned by value, so that several fit in one format call: WORDS(...).text */
+G_GNUC_PRINTF(2, 3)
+const char *trace_say(const struct trace *trace, const char *format, ...);
+
+/* Small texts are returned by value, so that several fit in one format call. */
 struct words {
     char text[64];
 };
@@ -18,20 +21,23 @@ struct words words_of_figure(double figure);
 /* "t3", an input's name, or a constant's value. */
 struct words words_of_node(const struct trace *trace, uint32_t node);
 
+/* "t1, t2". */
+const char *steps_list(const struct trace *trace, const uint32_t *steps, size_t count);
+
 /* One word: "sin", "-", "neg", or for a conversion its type. */
 const char *step_op_name(const struct trace *trace, uint32_t step);
 
 /* "sin(t3)", "x * 2". */
-char *step_formula(const struct trace *trace, uint32_t step);
+const char *step_formula(const struct trace *trace, uint32_t step);
 
 /* "noise.lua:11", with the path as it was given; "" if unknown. */
-char *step_place(const struct trace *trace, uint32_t step);
+const char *step_place(const struct trace *trace, uint32_t step);
 
 /* For a sentence: t4 = sin(t3) ("label", line 11). */
-char *step_mention(const struct trace *trace, uint32_t step);
+const char *step_mention(const struct trace *trace, uint32_t step);
 
-/* Appends " at x = 1, t2 = 3": the target's values of the operands that are no constants. */
-void append_operands(GString *text, const struct trace *trace, uint32_t step);
+/* " at x = 1, t2 = 3": the target's values of the operands that are no constants. */
+const char *step_operands(const struct trace *trace, uint32_t step);
 
 /* "3 ULP", or "infinitely far" for a mismatch. */
 struct words words_of_distance(double ulp);

@@ -12,6 +12,14 @@ const struct op_info *op_info(enum op op)
     return &op_table[op];
 }
 
+enum op op_by_name(const char *name)
+{
+    enum op op = 0;
+    while (op < OP_COUNT && strcmp(op_table[op].name, name) != 0)
+        op++;
+    return op;
+}
+
 bool op_accepts(enum op op, enum type type)
 {
     switch (op_table[op].signature) {

@@ -34,5 +34,8 @@ struct op_info {
 
 const struct op_info *op_info(enum op op);
 
+/* OP_COUNT if no op has this name. */
+enum op op_by_name(const char *name);
+
 /* Whether op takes main operands (for where, the arms) of this type. */
 bool op_accepts(enum op op, enum type type);

@@ -54,20 +54,26 @@ static struct kin *find_kin(struct comparison *comparison, const struct outcome_
     return kin;
 }
 
+static struct fleet_node *add_node(struct comparison *comparison, const struct outcome *outcome,
+                                   const struct outcome_target *target)
+{
+    struct fleet_node *node = g_new(struct fleet_node, 1);
+    *node = (struct fleet_node){
+        .outcome = outcome, .target = target, .kin = find_kin(comparison, target)};
+    node->kin->node_count++;
+    g_ptr_array_add(comparison->nodes, node);
+    return node;
+}
+
 static void add_outcome(struct comparison *comparison, GHashTable *subjects,
                         const struct outcome *outcome)
 {
-    size_t first_node = comparison->nodes->len;
+    g_autofree struct fleet_node **nodes = g_new0(struct fleet_node *, outcome->targets->len);
+    for (size_t i = 0; i < outcome->targets->len; i++)
+        if (outcome_target_is_tested(outcome_target(outcome, i)))
+            nodes[i] = add_node(comparison, outcome, outcome_target(outcome, i));
     for (size_t i = 0; i < outcome->rows->len; i++) {
         const struct outcome_row *row = outcome_row(outcome, i);
-        size_t place = first_node + (size_t)(row->target - outcome_row(outcome, 0)->target);
-        if (place == comparison->nodes->len) {
-            struct fleet_node node = {.outcome = outcome,
-                                      .target = row->target,
-                                      .kin = find_kin(comparison, row->target)};
-            node.kin->node_count++;
-            g_ptr_array_add(comparison->nodes, g_memdup2(&node, sizeof node));
-        }
         struct subject *subject = g_hash_table_lookup(subjects, row);
         if (!subject) {
             subject = g_new0(struct subject, 1);
@@ -75,7 +81,7 @@ static void add_outcome(struct comparison *comparison, GHashTable *subjects,
             g_hash_table_insert(subjects, (void *)row, subject);
             g_ptr_array_add(comparison->subjects, subject);
         }
-        add_member(subject, (struct member){comparison->nodes->pdata[place], row});
+        add_member(subject, (struct member){nodes[row->target - outcome_target(outcome, 0)], row});
     }
 }
 
@@ -179,6 +185,7 @@ static void judge_subject(struct comparison *comparison, struct subject *subject
         is_undecided |= same_work->len > 1 && judge_groups(same_work);
     }
     comparison->rows_failing += subject->has_failure;
+    comparison->rows_compared += members > works;
     comparison->rows_differing += differs;
     comparison->rows_undecided += is_undecided;
     comparison->rows_redefined += works > 1;

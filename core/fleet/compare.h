@@ -18,10 +18,10 @@ struct fleet_node {
     struct kin *kin;
     size_t cases_differing; /* from the largest group, or from most of its kin */
     size_t rows_failing;
-    const struct outcome_case *last_differing; /* the last of those */
-    const struct outcome_row
-        *odd_row;                   /* the first in which it is unlike most of its kin, or NULL */
-    const struct fleet_node *usual; /* one of those kin */
+    const struct outcome_case *last_differing;
+    /* The first row in which it is unlike most of its kin, or NULL; and one of those kin. */
+    const struct outcome_row *odd_row;
+    const struct fleet_node *usual;
 };
 
 struct comparison {
@@ -30,6 +30,7 @@ struct comparison {
     GPtrArray *subjects; /* private */
     size_t odd_count, failing_count;
     /* Rows, each counted once, in which ... */
+    size_t rows_compared;   /* two nodes did the same work */
     size_t rows_differing;  /* nodes differ */
     size_t rows_failing;    /* some node fails */
     size_t rows_undecided;  /* kin differ, and have no majority */

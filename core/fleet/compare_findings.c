@@ -13,7 +13,9 @@ char *comparison_verdict(const struct comparison *comparison, size_t unread_resu
     g_string_printf(text, "%zu result%s, %u row%s: ", comparison->outcome_count,
                     comparison->outcome_count == 1 ? "" : "s", comparison->subjects->len,
                     comparison->subjects->len == 1 ? "" : "s");
-    if (comparison->rows_differing == 0)
+    if (comparison->rows_compared == 0)
+        g_string_append(text, "nothing was compared, since no two ran one case on one target.");
+    else if (comparison->rows_differing == 0)
         g_string_append(text, "no difference found.");
     else if (comparison->odd_count == 0)
         g_string_append_printf(text, "nodes differ in %zu, and none is the odd one out.",
@@ -22,6 +24,9 @@ char *comparison_verdict(const struct comparison *comparison, size_t unread_resu
         g_string_append_printf(text, "nodes differ in %zu, and %zu %s out.",
                                comparison->rows_differing, comparison->odd_count,
                                comparison->odd_count == 1 ? "is the odd one" : "are odd ones");
+    if (comparison->rows_compared > 0)
+        add_caveat(text, comparison->subjects->len - comparison->rows_compared,
+                   "no two nodes ran the same, so nothing was compared");
     g_autofree char *failing =
         g_strdup_printf("the status is fail, unresolved or error, on %zu of %u nodes",
                         comparison->failing_count, comparison->nodes->len);
@@ -144,8 +149,9 @@ static void add_group(struct findings *findings, const struct subject *subject, 
 struct findings *comparison_findings(const struct comparison *comparison, const char *verdict,
                                      enum csv_style style)
 {
-    enum row_tone tone =
-        comparison->rows_differing + comparison->rows_failing > 0 ? TONE_NOTABLE : TONE_GOOD;
+    bool is_good = comparison->rows_compared > 0 && comparison->rows_differing == 0 &&
+                   comparison->rows_failing == 0;
+    enum row_tone tone = is_good ? TONE_GOOD : TONE_NOTABLE;
     struct findings *findings = findings_create(
         "ulpscope compare", comparison->odd_count > 0 ? TONE_BAD : tone, verdict, style);
     add_nodes(findings, comparison);

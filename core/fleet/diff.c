@@ -25,13 +25,25 @@ static int compare_statuses(const struct outcome_row *before, const struct outco
     return *before->digest && !*after->digest ? 1 : severity(after) - severity(before);
 }
 
+/* A spreadsheet saves 1.23457e+20 as 1.23E+20, which then stands for all that round to it. */
+static long double rounding_of(const char *figure)
+{
+    const char *exponent = strchr(figure, 'E'), *point = strchr(figure, '.');
+    if (!exponent)
+        return 0;
+    long double decimals = point ? exponent - point - 1 : 0;
+    /* A little over a half, since these decimals are not exact in binary. */
+    return 0.500001L * powl(10, strtold(exponent + 1, NULL) - decimals);
+}
+
 static int compare_figures(const char *before, const char *after)
 {
     if (!*before || !*after)
         return 0;
     /* Counts can be too large for a double. The locale is always "C". */
     long double a = strtold(before, NULL), b = strtold(after, NULL);
-    return (b > a) - (b < a);
+    long double margin = fmaxl(rounding_of(before), rounding_of(after));
+    return (b > a + margin) - (b < a - margin);
 }
 
 static void add_note(GString *notes, const char *name, const char *before, const char *after)
@@ -111,11 +123,10 @@ static void note_setups(struct diff *diff, const struct outcome *before,
         g_ptr_array_add(diff->target_notes,
                         g_strdup("max_ulp is not weighed, since --search found it"));
     for (unsigned a = 0; a < after->targets->len; a++) {
-        const struct outcome_target *now = &g_array_index(after->targets, struct outcome_target, a);
+        const struct outcome_target *now = outcome_target(after, a);
         g_string_truncate(notes, 0);
         for (unsigned b = 0; b < before->targets->len; b++) {
-            const struct outcome_target *then =
-                &g_array_index(before->targets, struct outcome_target, b);
+            const struct outcome_target *then = outcome_target(before, b);
             if (g_str_equal(then->name, now->name))
                 note_target(notes, then, now);
         }

@@ -35,17 +35,11 @@ void findings_begin_table(struct findings *findings, const char *heading, const 
     g_array_append_val(findings->tables, table);
 }
 
-/* A cell that was read from a file may be anything. */
-static bool is_number(const char *cell)
-{
-    return cell && g_ascii_isdigit(*cell) && cell[strspn(cell, "0123456789.e+-")] == '\0';
-}
-
 void findings_add_row(struct findings *findings, enum row_tone tone, const char *const *cells)
 {
     struct table *table = &g_array_index(findings->tables, struct table, findings->tables->len - 1);
     for (size_t i = 0; table->columns[i]; i++) {
-        if (table->columns[i][0] == '#' && is_number(cells[i]))
+        if (table->columns[i][0] == '#' && cells[i])
             csv_add_number(&table->csv, cells[i]);
         else
             csv_add_text(&table->csv, cells[i]);

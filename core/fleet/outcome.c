@@ -1,129 +1,51 @@
 #include "core/fleet/outcome.h"
 
+#include "core/report/csv_reader.h"
 #include "core/report/manifest.h"
 
-#include <csv.h>
 #include <jansson.h>
-
-struct column {
-    const char *name;
-    size_t field;
-    bool is_number;
-};
 
 #define TARGET_FIELD(name) offsetof(struct outcome_target, name)
 #define ROW_FIELD(name) offsetof(struct outcome_row, name)
 
-static const struct column target_columns[] = {
-    {"target", TARGET_FIELD(name), false},       {"host", TARGET_FIELD(host), false},
-    {"device", TARGET_FIELD(device), false},     {"driver", TARGET_FIELD(driver), false},
-    {"compiler", TARGET_FIELD(compiler), false}, {"flags", TARGET_FIELD(flags), false},
-    {"role", TARGET_FIELD(role), false},         {0},
+static const struct csv_column target_columns[] = {
+    {"target", TARGET_FIELD(name), CELL_TEXT},       {"host", TARGET_FIELD(host), CELL_TEXT},
+    {"device", TARGET_FIELD(device), CELL_TEXT},     {"driver", TARGET_FIELD(driver), CELL_VERSION},
+    {"compiler", TARGET_FIELD(compiler), CELL_TEXT}, {"flags", TARGET_FIELD(flags), CELL_TEXT},
+    {"role", TARGET_FIELD(role), CELL_TEXT},         {0},
 };
 
-static const struct column row_columns[] = {
-    {"scenario", ROW_FIELD(scenario_cell), false},
-    {"case", ROW_FIELD(case_cell), false},
-    {"output", ROW_FIELD(output), false},
-    {"target", ROW_FIELD(target_name), false},
-    {"status", ROW_FIELD(status), false},
-    {"digest", ROW_FIELD(digest), false},
-    {"max_ulp", ROW_FIELD(max_ulp), true},
-    {"max_abs", ROW_FIELD(max_abs), true},
-    {"over", ROW_FIELD(over), true},
-    {"mismatch", ROW_FIELD(mismatch), true},
-    {"differ", ROW_FIELD(differ), true},
-    {"worst_at", ROW_FIELD(worst_at), false},
-    {"tolerance", ROW_FIELD(tolerance), false},
+static const struct csv_column row_columns[] = {
+    {"scenario", ROW_FIELD(scenario_cell), CELL_TEXT},
+    {"case", ROW_FIELD(case_cell), CELL_TEXT},
+    {"output", ROW_FIELD(output), CELL_TEXT},
+    {"target", ROW_FIELD(target_name), CELL_TEXT},
+    {"status", ROW_FIELD(status), CELL_TEXT},
+    {"digest", ROW_FIELD(digest), CELL_DIGEST},
+    {"max_ulp", ROW_FIELD(max_ulp), CELL_NUMBER},
+    {"max_abs", ROW_FIELD(max_abs), CELL_NUMBER},
+    {"over", ROW_FIELD(over), CELL_NUMBER},
+    {"mismatch", ROW_FIELD(mismatch), CELL_NUMBER},
+    {"differ", ROW_FIELD(differ), CELL_NUMBER},
+    {"worst_at", ROW_FIELD(worst_at), CELL_TEXT},
+    {"tolerance", ROW_FIELD(tolerance), CELL_TEXT},
     {0},
 };
-
-struct table_reader {
-    const struct column *wanted;
-    GArray *records;
-    GStringChunk *texts;
-    GPtrArray *header; /* for each of the file's columns, the wanted one or NULL */
-    size_t row, cell;
-    bool is_damaged;
-};
-
-static void take_cell(void *data, size_t size, void *context)
-{
-    struct table_reader *reader = context;
-    const char *text = size > 0 ? data : "";
-    size_t place = reader->cell++;
-    if (reader->row == 0) {
-        const struct column *column = reader->wanted;
-        while (column->name && !g_str_equal(column->name, text))
-            column++;
-        g_ptr_array_add(reader->header, column->name ? (void *)column : NULL);
-        return;
-    }
-    g_array_set_size(reader->records, (guint)reader->row);
-    const struct column *column = place < reader->header->len ? reader->header->pdata[place] : NULL;
-    if (!column)
-        return;
-    char *kept = g_string_chunk_insert(reader->texts, text);
-    char *record =
-        reader->records->data + (reader->row - 1) * g_array_get_element_size(reader->records);
-    *(const char **)(record + column->field) =
-        column->is_number ? g_strdelimit(kept, ",", '.') : kept;
-}
-
-static void end_row(int terminator G_GNUC_UNUSED, void *context)
-{
-    struct table_reader *reader = context;
-    reader->is_damaged |= reader->cell != reader->header->len;
-    reader->row++;
-    reader->cell = 0;
-}
-
-static enum status read_file(const char *path, char **text, size_t *size, struct error *err)
-{
-    g_autoptr(GError) error = NULL;
-    return g_file_get_contents(path, text, size, &error)
-               ? STATUS_OK
-               : error_set(err, STATUS_FAILED, "%s", error->message);
-}
-
-static enum status read_table(const struct outcome *outcome, const char *name,
-                              const struct column *wanted, GArray *records, struct error *err)
-{
-    g_autofree char *path = g_build_filename(outcome->folder, name, NULL);
-    g_autofree char *text = NULL;
-    size_t size;
-    if (read_file(path, &text, &size, err) != STATUS_OK)
-        return STATUS_FAILED;
-    size_t start = g_str_has_prefix(text, CSV_BYTE_ORDER_MARK) ? strlen(CSV_BYTE_ORDER_MARK) : 0;
-    g_autoptr(GPtrArray) header = g_ptr_array_new();
-    struct table_reader reader = {
-        .wanted = wanted, .records = records, .texts = outcome->texts, .header = header};
-    struct csv_parser parser;
-    csv_init(&parser, CSV_STRICT | CSV_APPEND_NULL);
-    csv_set_delim(&parser, text[strcspn(text, ",;")] == ';' ? ';' : ',');
-    size_t parsed = csv_parse(&parser, text + start, size - start, take_cell, end_row, &reader);
-    csv_free(&parser);
-
-    if (parsed != size - start || reader.is_damaged || reader.cell > 0 || records->len == 0)
-        return error_set(err, STATUS_FAILED, "%s is damaged: a row is cut short or malformed",
-                         path);
-    for (const struct column *column = wanted; column->name; column++)
-        if (!g_ptr_array_find(header, column, NULL))
-            return error_set(err, STATUS_FAILED, "%s is damaged: it has no column \"%s\"", path,
-                             column->name);
-    return STATUS_OK;
-}
 
 static enum status read_manifest(const char *folder, json_t **root, struct error *err)
 {
     g_autofree char *path = g_build_filename(folder, FOLDER_MANIFEST, NULL);
     if (!g_file_test(path, G_FILE_TEST_EXISTS))
-        return error_set(err, STATUS_FAILED, "%s holds no finished run: it has no %s", folder,
-                         FOLDER_MANIFEST);
+        return error_set(err, STATUS_FAILED, "%s holds no finished run: %s", folder,
+                         g_file_test(folder, G_FILE_TEST_IS_DIR) ? "it has no " FOLDER_MANIFEST
+                         : g_file_test(folder, G_FILE_TEST_EXISTS)
+                             ? "it is a file; name the folder that has " FOLDER_MANIFEST
+                             : "there is no such folder");
+    g_autoptr(GError) error = NULL;
     g_autofree char *text = NULL;
     size_t size;
-    if (read_file(path, &text, &size, err) != STATUS_OK)
-        return STATUS_FAILED;
+    if (!g_file_get_contents(path, &text, &size, &error))
+        return error_set(err, STATUS_FAILED, "%s", error->message);
     json_error_t problem;
     *root = json_loadb(text, size, 0, &problem);
     return *root ? STATUS_OK
@@ -168,43 +90,112 @@ static enum status read_cases(struct outcome *outcome, struct error *err)
                            outcome->folder, FOLDER_MANIFEST);
 }
 
-/* A cell may have an apostrophe in front, which keeps a name from being a formula. */
-static bool cell_names(const char *cell, const char *name)
+/* The cases "=a" and "'=a" have the same cell, and so are equal here. */
+static guint case_hash(const void *key)
 {
-    return g_str_equal(cell, name) || (cell[0] == '\'' && g_str_equal(cell + 1, name));
+    const struct outcome_case *entry = key;
+    return g_str_hash(csv_unguarded(entry->scenario)) * 1021 +
+           g_str_hash(csv_unguarded(entry->name));
 }
 
-static bool is_of_case(const struct outcome_row *row, const struct outcome_case *entry)
+static gboolean case_equal(const void *left, const void *right)
 {
-    return cell_names(row->scenario_cell, entry->scenario) &&
-           cell_names(row->case_cell, entry->name);
+    const struct outcome_case *a = left, *b = right;
+    return g_str_equal(csv_unguarded(a->scenario), csv_unguarded(b->scenario)) &&
+           g_str_equal(csv_unguarded(a->name), csv_unguarded(b->name));
 }
 
-/* Each case has a run of rows, in which the tested targets come round once for each output. */
-static bool link_rows(struct outcome *outcome)
+static const struct outcome_target *find_tested(const struct outcome *outcome, const char *name)
 {
-    const struct outcome_target *targets = (const struct outcome_target *)outcome->targets->data;
-    size_t tested = 0;
-    while (tested < outcome->targets->len && g_str_equal(targets[tested].role, "tested"))
-        tested++;
-    if (tested == 0 || outcome->rows->len % tested != 0)
-        return false;
-    struct outcome_row *rows = (struct outcome_row *)outcome->rows->data;
-    size_t next = 0;
-    for (size_t i = 0; i < outcome->case_count; i++) {
-        size_t first = next;
-        for (; next < outcome->rows->len && is_of_case(&rows[next], &outcome->cases[i]); next++) {
-            if (next >= first + tested && g_str_equal(rows[next].output, rows[first].output))
-                break;
-            rows[next].of_case = &outcome->cases[i];
-            rows[next].target = &targets[next % tested];
-            if (!g_str_equal(rows[next].target_name, rows[next].target->name))
-                return false;
-        }
-        if (next == first)
-            return false;
+    for (size_t i = 0; i < outcome->targets->len; i++) {
+        const struct outcome_target *target = outcome_target(outcome, i);
+        if (outcome_target_is_tested(target) && g_str_equal(target->name, name))
+            return target;
     }
-    return next == outcome->rows->len;
+    return NULL;
+}
+
+static bool is_status(const char *text)
+{
+    for (int status = 0; status <= ROW_ERROR; status++)
+        if (g_str_equal(text, row_status_name(status)))
+            return true;
+    return false;
+}
+
+/* Finds the row's case and target, and adds it to linked. Returns NULL, or what is wrong with it.
+ */
+static const char *link_row(const struct outcome *outcome, struct outcome_row *row,
+                            GHashTable *cases, GHashTable *linked)
+{
+    const struct outcome_case named = {.scenario = row->scenario_cell, .name = row->case_cell};
+    row->of_case = g_hash_table_lookup(cases, &named);
+    row->target = find_tested(outcome, row->target_name);
+    if (!row->of_case)
+        return "has a case that " FOLDER_MANIFEST " does not list";
+    if (!row->target)
+        return "has a target that targets.csv does not list as tested";
+    if (!is_status(row->status))
+        return "has an unknown status";
+    while (!case_equal(row->of_case, &named) || g_hash_table_contains(linked, row))
+        if (++row->of_case == outcome->cases + outcome->case_count)
+            return "is there twice";
+    g_hash_table_add(linked, row);
+    return NULL;
+}
+
+static enum status refuse_row(const struct outcome_row *row, const char *problem, struct error *err)
+{
+    return error_set(err, STATUS_FAILED, "the row of \"%s/%s\" (%s) on %s %s", row->scenario_cell,
+                     row->case_cell, row->output, row->target_name, problem);
+}
+
+/* Each case has rows, and each of its outputs has one for each tested target. */
+static enum status check_complete(const struct outcome *outcome, GHashTable *linked,
+                                  struct error *err)
+{
+    g_autofree bool *has_rows = g_new0(bool, outcome->case_count);
+    for (size_t i = 0; i < outcome->rows->len; i++) {
+        struct outcome_row next = *outcome_row(outcome, i);
+        has_rows[next.of_case - outcome->cases] = true;
+        size_t place = (size_t)(next.target - outcome_target(outcome, 0));
+        do
+            place = (place + 1) % outcome->targets->len;
+        while (!outcome_target_is_tested(outcome_target(outcome, place)));
+        next.target_name = outcome_target(outcome, place)->name;
+        if (!g_hash_table_contains(linked, &next))
+            return refuse_row(&next, "is missing", err);
+    }
+    for (size_t i = 0; i < outcome->case_count; i++)
+        if (!has_rows[i])
+            return error_set(err, STATUS_FAILED, "the rows of \"%s/%s\" are missing",
+                             outcome->cases[i].scenario, outcome->cases[i].name);
+    return STATUS_OK;
+}
+
+static int compare_cases(const void *left, const void *right)
+{
+    const struct outcome_row *a = left, *b = right;
+    return (a->of_case > b->of_case) - (a->of_case < b->of_case);
+}
+
+/* The rows may be in any order, since a spreadsheet may have sorted them. */
+static enum status link_rows(struct outcome *outcome, struct error *err)
+{
+    g_autoptr(GHashTable) cases = g_hash_table_new(case_hash, case_equal);
+    /* Backwards, so that the first of equal ones stays. */
+    for (size_t i = outcome->case_count; i-- > 0;)
+        g_hash_table_add(cases, &outcome->cases[i]);
+    g_autoptr(GHashTable) linked = g_hash_table_new(outcome_row_hash, outcome_row_equal);
+    for (size_t i = 0; i < outcome->rows->len; i++) {
+        struct outcome_row *row = &g_array_index(outcome->rows, struct outcome_row, i);
+        const char *problem = link_row(outcome, row, cases, linked);
+        if (problem)
+            return refuse_row(row, problem, err);
+    }
+    enum status status = check_complete(outcome, linked, err);
+    g_array_sort(outcome->rows, compare_cases);
+    return status;
 }
 
 enum status outcome_read(struct outcome *outcome, const char *folder, struct error *err)
@@ -215,17 +206,15 @@ enum status outcome_read(struct outcome *outcome, const char *folder, struct err
         .texts = g_string_chunk_new(4096),
     };
     outcome->folder = g_string_chunk_insert(outcome->texts, folder);
+    g_autofree char *targets = g_build_filename(folder, "targets.csv", NULL);
+    g_autofree char *summary = g_build_filename(folder, "summary.csv", NULL);
     enum status status = read_cases(outcome, err);
     if (status == STATUS_OK)
-        status = read_table(outcome, "targets.csv", target_columns, outcome->targets, err);
+        status = csv_read(targets, target_columns, outcome->targets, outcome->texts, err);
     if (status == STATUS_OK)
-        status = read_table(outcome, "summary.csv", row_columns, outcome->rows, err);
-    if (status == STATUS_OK && !link_rows(outcome))
-        return error_set(
-            err, STATUS_FAILED,
-            "%s/summary.csv is damaged: its rows are not those that %s and targets.csv "
-            "call for",
-            folder, FOLDER_MANIFEST);
+        status = csv_read(summary, row_columns, outcome->rows, outcome->texts, err);
+    if (status == STATUS_OK && link_rows(outcome, err) != STATUS_OK)
+        return error_set(err, STATUS_FAILED, "%s is damaged: %s", summary, err->message);
     return status;
 }
 
@@ -259,10 +248,8 @@ bool outcome_row_fails(const struct outcome_row *row)
 guint outcome_row_hash(const void *key)
 {
     const struct outcome_row *row = key;
-    return ((g_str_hash(row->of_case->scenario) * 1021 + g_str_hash(row->of_case->name)) * 1021 +
-            g_str_hash(row->output)) *
-               1021 +
-           g_str_hash(row->target_name);
+    guint hash = case_hash(row->of_case) * 1021 + g_str_hash(row->output);
+    return hash * 1021 + g_str_hash(row->target_name);
 }
 
 gboolean outcome_row_equal(const void *left, const void *right)

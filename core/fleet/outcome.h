@@ -1,10 +1,9 @@
-/* A finished run, read back from its folder's run.json, summary.csv and targets.csv. Columns are
- * found by name, in either CSV style, so that the results of any release can be read. */
+/* A finished run of any release, read back from its run.json, summary.csv and targets.csv. */
 #pragma once
 
 #include "core/store/stamps.h"
 
-/* Texts are as the tables have them, but that numbers have decimal points. */
+/* Texts are as csv_read gives them. */
 struct outcome_target {
     const char *name, *host, *device, *driver, *compiler, *flags, *role;
 };
@@ -26,7 +25,8 @@ struct outcome {
     bool is_searched; /* so that its maxima depend on how far the search got */
     struct outcome_case *cases;
     size_t case_count;
-    GArray *targets, *rows;
+    GArray *targets;
+    GArray *rows; /* in the order of their cases */
     GStringChunk *texts;
 };
 
@@ -45,6 +45,18 @@ enum folder_content outcome_probe(const char *folder);
 static inline const struct outcome_row *outcome_row(const struct outcome *outcome, size_t index)
 {
     return &g_array_index(outcome->rows, struct outcome_row, index);
+}
+
+static inline const struct outcome_target *outcome_target(const struct outcome *outcome,
+                                                          size_t index)
+{
+    return &g_array_index(outcome->targets, struct outcome_target, index);
+}
+
+/* Whether it has rows, and did not run only as a baseline. */
+static inline bool outcome_target_is_tested(const struct outcome_target *target)
+{
+    return g_str_equal(target->role, "tested");
 }
 
 /* Whether it is fail, unresolved or an error. */

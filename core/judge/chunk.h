@@ -83,13 +83,18 @@ enum {
     MARK_MISMATCH = 0xffff,
 };
 
+/* What rounds to no error is drawn as none. Any other error is rounded up, but not by digits that
+ * its figure drops: 96 steps of a float are more than half a unit in the sixth. */
+PORTABLE uint32_t mark_of_float(float signed_ulp, bool rounds_to_none)
+{
+    uint32_t size = bits_of_float(signed_ulp) & 0x7fffffff, most = bits_of_float(1e38F);
+    uint32_t level = ((size < most ? size : most) + (0xffff - 96)) >> 16;
+    return MARK_FIRST_ERROR + (rounds_to_none ? 0 : level << 1 | (signed_ulp < 0 ? 1 : 0));
+}
+
 PORTABLE uint32_t mark_of_error(double signed_ulp)
 {
-    /* What rounds to no error is drawn as none. Any other error is rounded up, but not by digits
-     * that its figure drops: 96 steps of a float are more than half a unit in the sixth. */
-    double size = fabs(signed_ulp) < 1e38 ? fabs(signed_ulp) : 1e38;
-    uint32_t level = (bits_of_float((float)size) + (0xffff - 96)) >> 16;
-    return MARK_FIRST_ERROR + (size <= 5e-7 ? 0 : level << 1 | (signed_ulp < 0 ? 1 : 0));
+    return mark_of_float((float)signed_ulp, fabs(signed_ulp) <= 5e-7);
 }
 
 PORTABLE float mark_error(uint32_t mark)

@@ -66,6 +66,7 @@ static bool describe_float(struct finding *f, enum type type, struct exact_value
     f->got_zero = got == 0 && is_finite;
     f->zero_sign =
         f->got_zero && matches && value.low_bits == value.high_bits && value.low_bits != got_bits;
+    f->zero_sign_is_open = f->got_zero && matches && value.low_bits != value.high_bits;
     f->is_subnormal = (low > 0 && high < normal) || (high < 0 && low > -normal);
     f->subnormal_is_open = !is_one_value && !f->is_subnormal && low < normal && high > -normal;
     return is_finite && isfinite(got);
@@ -101,12 +102,21 @@ static struct finding find_exactly(struct exact *exact, struct claim claim)
 struct verdict confirm_verdict(struct exact *exact, struct claim claim,
                                const struct criteria *criteria)
 {
+    /* A hidden zero has no sign to prove, so that alone never leaves a point unresolved. */
+    struct verdict signless;
     do {
-        struct verdict verdict = verdict_of(*criteria, find_exactly(exact, claim));
+        struct finding f = find_exactly(exact, claim);
+        struct verdict verdict = verdict_of(*criteria, f);
         if (verdict_is_closed(verdict))
             return verdict;
+        f.zero_sign_is_open = false;
+        signless = verdict_of(*criteria, f);
+        if (verdict_is_closed(signless) && !criteria->zero_sign_is_over &&
+            exact_is_lost(exact, claim.output))
+            break;
     } while (exact_refine(exact));
-    return (struct verdict){.counts = COUNTED(COUNT_UNRESOLVED)};
+    return verdict_is_closed(signless) ? signless
+                                       : (struct verdict){.counts = COUNTED(COUNT_UNRESOLVED)};
 }
 
 double confirm_figure(struct exact *exact, struct claim claim, enum figure_kind kind)

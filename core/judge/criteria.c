@@ -30,13 +30,16 @@ struct criteria criteria_of(enum type type, const struct tolerance *tolerance)
         .ulp_boundary = -1,
         .abs_limit = -1,
         .rel_limit = -1,
+        .rms_limit = -1,
         .counts_over = tolerance->kind != TOLERANCE_NONE && tolerance->kind != TOLERANCE_SPEC,
         .zero_sign_is_over = tolerance->kind == TOLERANCE_IDENTICAL,
+        .seeks_zero_sign = tolerance->kind == TOLERANCE_IDENTICAL,
         .is_integer = !type_is_float(type),
     };
     if (tolerance->kind == TOLERANCE_BOUNDS) {
         c.abs_limit = tolerance->abs < 0 ? -1 : tolerance->abs;
         c.rel_limit = tolerance->rel < 0 ? -1 : tolerance->rel;
+        c.rms_limit = tolerance->rms < 0 ? -1 : tolerance->rms;
         c.excuses_subnormal = tolerance->flush;
         c.has_extras = c.abs_limit >= 0 || c.rel_limit >= 0 || c.excuses_subnormal;
         if (tolerance->ulp >= 0)

@@ -31,7 +31,17 @@ static bool describe_ball(enum type type, struct ball ball, struct baseline_text
            exact_text_between(ball.head, ball.tail, ball.radius, exact_digits(type), text->exact);
 }
 
-static void describe_exactly(struct exact *exact, struct claim claim, struct baseline_text *text)
+/* Whether some target's verdict on this output hangs on the sign of a zero. */
+static bool needs_zero_sign(const struct docket *docket, uint32_t output)
+{
+    for (size_t target = 0; target < docket->target_count; target++)
+        if (docket->criteria[output * docket->target_count + target].zero_sign_is_over)
+            return true;
+    return false;
+}
+
+static void describe_exactly(struct exact *exact, struct claim claim, bool needs_sign,
+                             struct baseline_text *text)
 {
     if (!exact_text(exact, claim.output, exact_digits(claim.type), text->exact))
         text->exact[0] = '\0';
@@ -40,7 +50,9 @@ static void describe_exactly(struct exact *exact, struct claim claim, struct bas
         bool is_enclosed = value.state == EXACT_ENCLOSED;
         text->has_expected = is_enclosed && value.low_bits == value.high_bits;
         text->expected_bits = value.high_bits;
-        if (!text->has_expected && (value.state == EXACT_UNDEFINED || !exact_refine(exact))) {
+        bool gives_up =
+            value.state == EXACT_UNDEFINED || (!needs_sign && exact_is_lost(exact, claim.output));
+        if (!text->has_expected && (gives_up || !exact_refine(exact))) {
             /* A zero whose sign cannot be proved is still a zero. */
             text->has_expected = is_enclosed && type_is_float(claim.type) && value.high_bits == 0 &&
                                  value.low_bits == type_sign_bit(claim.type);
@@ -50,7 +62,7 @@ static void describe_exactly(struct exact *exact, struct claim claim, struct bas
 }
 
 static void describe_baseline(const struct hearing *hearing, const struct strip *exact,
-                              struct baseline_text *texts)
+                              bool needs_sign, struct baseline_text *texts)
 {
     const uint8_t *undefined = hearing->evidence->undefined[hearing->output];
     for (size_t i = 0; i < hearing->count; i++) {
@@ -58,7 +70,7 @@ static void describe_baseline(const struct hearing *hearing, const struct strip 
             continue;
         if (!describe_ball(hearing->type, strip_get(exact, i), &texts[i]))
             describe_exactly(evaluator_start_exact(hearing->evaluator, hearing->baseline_inputs, i),
-                             hearing_claim(hearing, i), &texts[i]);
+                             hearing_claim(hearing, i), needs_sign, &texts[i]);
     }
 }
 
@@ -85,7 +97,7 @@ void judge_describe(struct judge *judge, const struct evidence *evidence, uint32
             exact = *enclosure_output(best, hearing.baseline_output);
         }
         if (!is_described && !is_per_target) {
-            describe_baseline(&hearing, &exact, texts);
+            describe_baseline(&hearing, &exact, needs_zero_sign(judge->docket, output), texts);
             is_described = true;
         }
 

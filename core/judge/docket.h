@@ -26,6 +26,12 @@ struct docket *docket_create(const struct case_spec *spec, size_t target_count,
                              const struct tolerance *tolerances, const struct promiser *promisers);
 void docket_destroy(struct docket *docket);
 
+/* Whether the case could afford MPFR at every point. */
+static inline bool docket_is_small(const struct docket *docket)
+{
+    return docket->spec->domain.point_count <= 65536;
+}
+
 /* Not while a judge of the docket lives. */
 void docket_forget_rankings(struct docket *docket);
 

@@ -4,6 +4,10 @@
 
 #include <float.h>
 
+enum {
+    MEASURED_SAMPLES = 256
+};
+
 static uint64_t confirm_gate(struct exact *exact)
 {
     do {
@@ -145,9 +149,24 @@ static void escalate(struct judge *judge, const struct hearing *hearing, const u
     }
 }
 
+void hearing_sharpen_lanes(struct judge *judge, const struct hearing *hearing,
+                           const uint16_t *lanes, size_t count)
+{
+    if (count == 0 || !hearing->evaluator->second)
+        return;
+    struct verdicts *v = &judge->verdicts;
+    struct verdict verdicts[STRIP_POINTS];
+    retry(judge, hearing, lanes, count, verdicts);
+    for (size_t i = 0; i < count; i++) {
+        struct errors sharper = verdicts[i].errors;
+        if (verdict_is_closed(verdicts[i]) && sharper.ulp_slack < v->ulp_slack[lanes[i]])
+            verdicts_set(v, lanes[i], (struct verdict){v->counts[lanes[i]], sharper});
+    }
+}
+
 void hearing_sharpen(struct judge *judge, const struct hearing *hearing, const struct bar *bar)
 {
-    struct verdicts *v = &judge->verdicts;
+    const struct verdicts *v = &judge->verdicts;
     double ulp_bar = bar_ulp(bar, hearing->evidence->first + hearing->offset);
     uint16_t lanes[STRIP_POINTS];
     size_t count = 0;
@@ -156,16 +175,7 @@ void hearing_sharpen(struct judge *judge, const struct hearing *hearing, const s
                                     v->abs[i] + v->abs_slack[i] > bar->abs_beating ||
                                     v->rel[i] + v->rel_slack[i] > bar->rel_beating))
             lanes[count++] = (uint16_t)i;
-
-    if (count == 0)
-        return;
-    struct verdict verdicts[STRIP_POINTS];
-    retry(judge, hearing, lanes, count, verdicts);
-    for (size_t i = 0; i < count; i++) {
-        struct errors sharper = verdicts[i].errors;
-        if (verdict_is_closed(verdicts[i]) && sharper.ulp_slack < v->ulp_slack[lanes[i]])
-            verdicts_set(v, lanes[i], (struct verdict){v->counts[lanes[i]], sharper});
-    }
+    hearing_sharpen_lanes(judge, hearing, lanes, count);
 }
 
 bool hearing_skim(struct judge *judge, const struct hearing *hearing, const struct strip *exact,
@@ -217,17 +227,34 @@ void hearing_decide(struct judge *judge, const struct hearing *hearing, const st
         count_out_of_spec(&judge->verdicts, rulings + hearing->offset, hearing->count, part);
 }
 
+bool hearing_takes_lower_bound(const struct judge *judge, const struct hearing *hearing,
+                               size_t lane)
+{
+    uint64_t points = judge->docket->spec->domain.point_count;
+    if (docket_is_small(judge->docket) ||
+        fabs(judge->verdicts.signed_ulp[lane]) >= histogram_boundaries[0])
+        return false;
+    /* Errors so small are the tail of some asymptote: smooth, and mostly greatest at an end. The
+     * stride is odd so as to meet every column of a grid. */
+    uint64_t point = hearing->evidence->first + hearing->offset + lane;
+    return point % (points / MEASURED_SAMPLES | 1) != 0 && point != points - 1;
+}
+
+double hearing_confirm_figure(const struct hearing *hearing, size_t lane, enum figure_kind kind)
+{
+    return confirm_figure(evaluator_start_exact(hearing->evaluator, hearing->baseline_inputs, lane),
+                          hearing_claim(hearing, lane), kind);
+}
+
 double hearing_figure(struct judge *judge, const struct hearing *hearing, size_t lane,
                       enum figure_kind kind)
 {
     struct errors errors = verdicts_get(&judge->verdicts, lane).errors;
     double figure = 0;
     if (errors_figure(errors, hearing->type, kind, &figure) ||
-        (kind != FIGURE_ULP && hearing_takes_lower_bound(judge, lane)))
+        (kind != FIGURE_ULP && hearing_takes_lower_bound(judge, hearing, lane)))
         return figure;
-    double confirmed =
-        confirm_figure(evaluator_start_exact(hearing->evaluator, hearing->baseline_inputs, lane),
-                       hearing_claim(hearing, lane), kind);
+    double confirmed = hearing_confirm_figure(hearing, lane, kind);
     /* Where MPFR's range gives out before tier 1's does, the figure is tier 1's lower bound. */
     return isnan(confirmed) ? figure : confirmed;
 }

@@ -52,15 +52,16 @@ bool hearing_skim(struct judge *judge, const struct hearing *hearing, const stru
 void hearing_decide(struct judge *judge, const struct hearing *hearing, const struct strip *exact,
                     struct chunk *part);
 
-/* Whether a lane's absolute and relative errors are what tier 1 can prove of them. That is so in a
- * large case where its ULP error rounds to zero: else a sweep with no error to speak of would take
- * every point to MPFR, just to find the greatest of its nothings. */
-static inline bool hearing_takes_lower_bound(const struct judge *judge, size_t lane)
-{
-    const uint64_t most_points_of_small_case = 65536;
-    return judge->docket->spec->domain.point_count > most_points_of_small_case &&
-           fabs(judge->verdicts.signed_ulp[lane]) < histogram_boundaries[0];
-}
+/* Whether a lane's absolute and relative errors are only what the fast tiers can prove of them.
+ * That is so at most points of a large case where the ULP error rounds to zero: else a sweep with
+ * no error to speak of would take every point to MPFR, just to find the greatest of its nothings.
+ */
+bool hearing_takes_lower_bound(const struct judge *judge, const struct hearing *hearing,
+                               size_t lane);
+
+/* After hearing_decide, narrows these lanes' errors as far as the tier before MPFR can. */
+void hearing_sharpen_lanes(struct judge *judge, const struct hearing *hearing,
+                           const uint16_t *lanes, size_t count);
 
 /* After hearing_decide, narrows the errors that may pass the bar, so that few figures need MPFR.
  * The verdicts then depend on the rankings, and are for them alone. */
@@ -69,5 +70,8 @@ void hearing_sharpen(struct judge *judge, const struct hearing *hearing, const s
 /* Of a lane that has error figures, after hearing_decide. */
 double hearing_figure(struct judge *judge, const struct hearing *hearing, size_t lane,
                       enum figure_kind kind);
+
+/* The same from MPFR alone; NaN if that cannot reach the lane's value. */
+double hearing_confirm_figure(const struct hearing *hearing, size_t lane, enum figure_kind kind);
 
 struct claim hearing_claim(const struct hearing *hearing, size_t lane);

@@ -2,6 +2,7 @@
 
 #include "core/expr/plane.h"
 #include "core/judge/criteria.h"
+#include "core/judge/squares.h"
 
 /* A ball this tight stands for each point of its chunk as well as that point's own would. */
 #define SPAN_SLACK_ULP 0x1p-20
@@ -99,12 +100,6 @@ static void rank(struct judge *judge, const struct hearing *hearing)
     }
 }
 
-/* The most that a lane can put forward for a maximum. */
-static double candidate(const struct judge *judge, size_t lane, double error, double slack)
-{
-    return hearing_takes_lower_bound(judge, lane) ? error - slack : error + slack;
-}
-
 static void raise_maxima(struct judge *judge, const struct hearing *hearing)
 {
     struct ranking *ranking = &judge->docket->rankings[hearing->row];
@@ -118,23 +113,13 @@ static void raise_maxima(struct judge *judge, const struct hearing *hearing)
         rel_floor = greater(rel_floor, v->rel[i] - v->rel_slack[i]);
     }
     for (size_t i = 0; i < hearing->count; i++) {
-        double abs = candidate(judge, i, v->abs[i], v->abs_slack[i]);
-        double rel = candidate(judge, i, v->rel[i], v->rel_slack[i]);
+        double side = hearing_takes_lower_bound(judge, hearing, i) ? -1 : 1;
+        double abs = v->abs[i] + side * v->abs_slack[i];
+        double rel = v->rel[i] + side * v->rel_slack[i];
         if (abs >= abs_floor && abs > bar->abs_beating)
             *bar = ranking_offer_maxima(ranking, hearing_figure(judge, hearing, i, FIGURE_ABS), 0);
         if (rel >= rel_floor && rel > bar->rel_beating)
             *bar = ranking_offer_maxima(ranking, 0, hearing_figure(judge, hearing, i, FIGURE_REL));
-    }
-}
-
-/* Pictures do not need the last bit, so an open rounding may fall either way. */
-static void store_expected(const struct hearing *hearing, const struct strip *exact, void *plane)
-{
-    for (size_t i = 0; i < hearing->count; i++) {
-        struct ball ball = strip_get(exact, i);
-        plane_set(hearing->type, plane, hearing->offset + i,
-                  type_is_float(hearing->type) ? ball_round(hearing->type, ball).bits
-                                               : integer_of_ball(hearing->type, ball));
     }
 }
 
@@ -144,6 +129,15 @@ static bool echoes_twin(const struct judge *judge, const struct evidence *eviden
     return twin != row && !judge->rulings &&
            criteria_equal(&judge->docket->criteria[row], &judge->docket->criteria[twin]) &&
            (judge->baseline || evidence->baselines[row] == evidence->baselines[twin]);
+}
+
+/* The maxima need the settled errors too, since the rms is held under max_abs. */
+static void decide(struct judge *judge, const struct hearing *hearing, const struct strip *exact,
+                   struct chunk *part)
+{
+    hearing_decide(judge, hearing, exact, part);
+    if (squares_must_be_settled(judge->docket, hearing->row))
+        squares_settle(judge, hearing, part);
 }
 
 /* Sets the row's part and marks. Returns whether judge->verdicts holds its verdicts. */
@@ -160,14 +154,15 @@ static bool summarise_strip(struct judge *judge, const struct hearing *hearing,
                    hearing->count * sizeof *marks);
         return false;
     }
-    if (hearing_skim(judge, hearing, exact, part)) {
+    if (!squares_must_be_settled(judge->docket, hearing->row) &&
+        hearing_skim(judge, hearing, exact, part)) {
         if (marks)
             judge->loops->mark_errors(judge->skimmed_ulps, hearing->count, marks);
         return false;
     }
-    hearing_decide(judge, hearing, exact, part);
+    decide(judge, hearing, exact, part);
     if (marks)
-        judge->loops->mark(&judge->verdicts, hearing->count, marks);
+        judge->loops->mark(&judge->verdicts, part, hearing->count, marks);
     return true;
 }
 
@@ -195,13 +190,15 @@ static void judge_strip(struct judge *judge, const struct evidence *evidence, si
             findings->chunks[row] = chunk_join(findings->chunks[row], part);
         if (may_rank(judge, row, &part, evidence->first + offset)) {
             if (!has_verdicts)
-                hearing_decide(judge, &hearing, exact, &part);
+                decide(judge, &hearing, exact, &part);
             rank(judge, &hearing);
             raise_maxima(judge, &hearing);
         }
-        if (findings->expected)
-            store_expected(&hearing, exact,
-                           findings->expected + (size_t)hearing.output * CHUNK_POINTS);
+        if (findings->expected) {
+            char *plane = (char *)(findings->expected + (size_t)hearing.output * CHUNK_POINTS);
+            judge->loops->round_roughly(hearing.type, exact, count,
+                                        plane + offset * type_lane_bytes(hearing.type));
+        }
     }
 }
 
@@ -214,8 +211,9 @@ static struct chunk chunk_of_alike(struct verdict verdict, size_t count)
         chunk.counts[kind] = verdict.counts & COUNTED(kind) ? (uint16_t)count : 0;
     if (verdict.counts & COUNTED_WITHOUT_ERRORS)
         return chunk;
-    int scale = square_scale_of(e.abs);
-    double scaled = e.abs * power_of_two(square_scale_exponent(scale));
+    double abs = error_for_squares(e.abs, e.abs_slack);
+    int scale = square_scale_of(abs);
+    double scaled = abs * power_of_two(square_scale_exponent(scale));
     chunk.square_sums[scale] = scaled * scaled * (double)count;
     chunk.histogram[histogram_bin(e)] = (uint16_t)count;
     chunk.ulp_sum = fabs(e.signed_ulp) * (double)count;
@@ -244,9 +242,10 @@ static bool judge_alike(struct judge *judge, const struct evidence *evidence,
     if (!judge->baseline || judge->only || judge->rulings)
         return false;
     for (size_t row = 0; row < docket->row_count; row++)
-        if (evidence->results[row] && (docket->criteria[row].excuses_subnormal ||
-                                       !ends_agree(outputs[row / docket->target_count].type,
-                                                   evidence->results[row], evidence->count)))
+        if (evidence->results[row] &&
+            (docket->criteria[row].excuses_subnormal || squares_must_be_settled(docket, row) ||
+             !ends_agree(outputs[row / docket->target_count].type, evidence->results[row],
+                         evidence->count)))
             return false;
 
     evaluator_run_span(judge->baseline, evidence->inputs, evidence->count);

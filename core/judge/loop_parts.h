@@ -10,6 +10,8 @@
 #include "core/expr/plane.h"
 #include "core/judge/loops.h"
 
+#include <string.h>
+
 /* All narrow integers are alike to a digest, and so are all wide ones. */
 #define FOR_TYPE(type, function, ...)                                                              \
     ((type) == TYPE_F32           ? function(TYPE_F32, __VA_ARGS__)                                \
@@ -32,6 +34,21 @@ static inline double scaled_squares(const double *errors, size_t count, int scal
 PORTABLE int64_t greater_bits(int64_t bits, double size)
 {
     return MAX(bits, (int64_t)bits_of_double(size));
+}
+
+/* Sets a part's square_sums. Most errors need no scale, which the sum itself shows. */
+static inline void sum_squares_of(const double *errors, size_t count, struct chunk *part)
+{
+    memset(part->square_sums, 0, sizeof part->square_sums);
+    if (part->abs_ceiling == 0)
+        return;
+    int scale = square_scale_of(1);
+    double sum = scaled_squares(errors, count, scale);
+    if (square_scale_of(sqrt(sum)) != scale) {
+        scale = square_scale_of(sqrt(sum));
+        sum = scaled_squares(errors, count, scale);
+    }
+    part->square_sums[scale] = sum;
 }
 
 skim_fn FOR_THIS_ISA(loop_skim);

@@ -103,9 +103,14 @@ static void sum_errors(const struct verdicts *v, size_t count, struct chunk *par
     part->rel_ceiling = double_of_bits((uint64_t)rel_ceiling);
     part->lowest_signed_ulp = (float)lowest;
     part->highest_signed_ulp = (float)highest;
-    int scale = square_scale_of(part->abs_ceiling);
-    if (part->abs_ceiling > 0)
-        part->square_sums[scale] = scaled_squares(v->abs, count, scale);
+}
+
+static void sum_squares(const struct verdicts *v, size_t count, struct chunk *part)
+{
+    double errors[STRIP_POINTS];
+    for (size_t i = 0; i < count; i++)
+        errors[i] = error_for_squares(v->abs[i], v->abs_slack[i]);
+    sum_squares_of(errors, count, part);
 }
 
 /* Counts the errors above each boundary that any reaches: most strips need only two or three. */
@@ -137,11 +142,18 @@ static bool summarise(const struct verdicts *verdicts, size_t count, struct chun
     if (measured == 0)
         return true;
     sum_errors(verdicts, count, part);
+    sum_squares(verdicts, count, part);
     return fill_histogram(verdicts, count, measured, part);
 }
 
-static void mark(const struct verdicts *verdicts, size_t count, uint16_t *marks)
+static void mark(const struct verdicts *verdicts, const struct chunk *part, size_t count,
+                 uint16_t *marks)
 {
+    if (chunk_unmeasured(part) == 0 && part->counts[COUNT_FLUSHED] == 0) {
+        for (size_t i = 0; i < count; i++)
+            marks[i] = (uint16_t)mark_of_error(verdicts->signed_ulp[i]);
+        return;
+    }
 #pragma GCC ivdep
     for (size_t i = 0; i < count; i++)
         marks[i] = (uint16_t)mark_of_verdict(verdicts->counts[i], verdicts->signed_ulp[i]);
@@ -150,7 +162,26 @@ static void mark(const struct verdicts *verdicts, size_t count, uint16_t *marks)
 static void mark_errors(const float *signed_ulps, size_t count, uint16_t *marks)
 {
     for (size_t i = 0; i < count; i++)
-        marks[i] = (uint16_t)mark_of_error(signed_ulps[i]);
+        marks[i] = (uint16_t)mark_of_float(signed_ulps[i], fabsf(signed_ulps[i]) <= 5e-7F);
+}
+
+PORTABLE void round_as(enum type type, const struct strip *exact, size_t count, void *plane)
+{
+    for (size_t i = 0; i < count; i++) {
+        struct ball ball = strip_get(exact, i);
+        plane_set(type, plane, i,
+                  type_is_float(type) ? ball_round(type, ball).bits : integer_of_ball(type, ball));
+    }
+}
+
+static void round_roughly(enum type type, const struct strip *exact, size_t count, void *plane)
+{
+    if (type == TYPE_F32)
+        round_as(TYPE_F32, exact, count, plane);
+    else if (type == TYPE_F16)
+        round_as(TYPE_F16, exact, count, plane);
+    else
+        round_as(type, exact, count, plane);
 }
 
 const struct judge_loops FOR_THIS_ISA(judge_loops) = {
@@ -161,7 +192,9 @@ const struct judge_loops FOR_THIS_ISA(judge_loops) = {
     judge,
     gate,
     summarise,
+    sum_squares,
     mark,
+    round_roughly,
     FOR_THIS_ISA(loop_compare),
     FOR_THIS_ISA(loop_add_to_pair),
 };

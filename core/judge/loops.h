@@ -63,7 +63,13 @@ struct judge_loops {
     void (*gate)(const uint64_t *gates, size_t count, struct verdicts *verdicts);
     /* Fills all of part but its digest. False if some lane's histogram bin is open. */
     bool (*summarise)(const struct verdicts *verdicts, size_t count, struct chunk *part);
-    void (*mark)(const struct verdicts *verdicts, size_t count, uint16_t *marks);
+    /* Sets only the squares of such a summary again. */
+    void (*sum_squares)(const struct verdicts *verdicts, size_t count, struct chunk *part);
+    /* part is their summary. */
+    void (*mark)(const struct verdicts *verdicts, const struct chunk *part, size_t count,
+                 uint16_t *marks);
+    /* For pictures, which do not need the last bit: an open rounding may fall either way. */
+    void (*round_roughly)(enum type type, const struct strip *exact, size_t count, void *plane);
 
     struct pair_finding (*compare)(struct pair_planes planes);
     void (*add_to_pair)(struct pair_finding found, struct pair_planes planes,

@@ -19,7 +19,7 @@ PORTABLE bool skim_errors(enum type type, const struct strip *exact, const void 
             ordinary_of(type, strip_get(exact, i), float_to_double(type, plane_get(type, got, i)));
         abs_ceiling = greater_bits(abs_ceiling, point.abs + exact->radius[i]);
         slack = greater_bits(slack, point.is_clear ? point.radius_ulp : UNBOUNDED);
-        skimmed->abs[i] = point.abs;
+        skimmed->abs[i] = error_for_squares(point.abs, exact->radius[i]);
         skimmed->significands[i] = point.significand;
         signed_ulps[i] = (float)(point.signed_ulp + ORDINARY_LEAST_ULP);
     }
@@ -59,8 +59,7 @@ static bool skim_extremes(enum type type, const float *signed_ulps, size_t count
     part->highest_signed_ulp = highest;
     part->ulp_ceiling = greater(-lowest, highest) * (1 + 0x1p-23) + skimmed->slack;
     part->rel_ceiling = ordinary_rel_ceiling(type, quotient, skimmed->slack);
-    int scale = square_scale_of(part->abs_ceiling);
-    part->square_sums[scale] = scaled_squares(skimmed->abs, count, scale);
+    sum_squares_of(skimmed->abs, count, part);
     return true;
 }
 

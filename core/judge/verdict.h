@@ -10,8 +10,10 @@ struct criteria {
     /* A point passes within any of these; -1 where there is none. */
     double ulp_boundary; /* the unrounded error at which the rounded one passes the tolerance */
     double abs_limit, rel_limit;
+    double rms_limit; /* of the whole row; -1 if there is none */
     bool counts_over, zero_sign_is_over, excuses_subnormal;
-    bool has_extras; /* abs_limit, rel_limit or excuses_subnormal, which most loops can drop */
+    bool seeks_zero_sign; /* even at a later tier's cost */
+    bool has_extras;      /* abs_limit, rel_limit or excuses_subnormal, which most loops can drop */
 
     bool is_integer;
     double finite_below, infinite_above; /* magnitudes that certainly round so */
@@ -33,7 +35,7 @@ struct errors {
 /* What a tier makes of a point, before the tolerance is applied. */
 struct finding {
     bool is_open, is_undefined;
-    bool mismatch, differs, zero_sign, got_zero;
+    bool mismatch, differs, got_zero, zero_sign, zero_sign_is_open;
     bool is_subnormal, subnormal_is_open; /* of the expected value */
     struct errors errors;
 };
@@ -69,6 +71,13 @@ PORTABLE int histogram_bin(struct errors errors)
         if (ulp - errors.ulp_slack <= histogram_boundaries[bin])
             return straddles(ulp, errors.ulp_slack, histogram_boundaries[bin]) ? -1 : bin;
     return HISTOGRAM_BINS - 1;
+}
+
+/* What an error adds to the rms: nothing if it may be nothing. Else the mere noise in a huge
+ * value's enclosure would drown the true errors of all the others. */
+PORTABLE double error_for_squares(double abs, double slack)
+{
+    return abs > slack ? abs : 0.0;
 }
 
 PORTABLE struct errors errors_if(bool condition, struct errors e)
@@ -107,7 +116,8 @@ PORTABLE struct verdict verdict_of(struct criteria c, struct finding f)
 {
     struct errors e = f.errors;
     double ulp = fabs(e.signed_ulp);
-    bool within = ulp + e.ulp_slack < c.ulp_boundary;
+    /* An error may be too many ULP for a double. */
+    bool within = (ulp + e.ulp_slack < c.ulp_boundary) | (c.ulp_boundary == UNBOUNDED);
     bool beyond = ulp - e.ulp_slack > c.ulp_boundary;
     bool excuses = false;
     if (c.has_extras) {
@@ -120,7 +130,8 @@ PORTABLE struct verdict verdict_of(struct criteria c, struct finding f)
     /* Sums take the midpoint, which must be good to a thousandth. */
     bool is_vague = e.ulp_slack > 0x1p-10 * greater(ulp, 1.0);
     bool is_open = f.is_open | is_vague | (f.differs & !within & !beyond) |
-                   (f.subnormal_is_open & (f.got_zero | excuses));
+                   (f.subnormal_is_open & (f.got_zero | excuses)) |
+                   (f.zero_sign_is_open & c.seeks_zero_sign);
 
     uint64_t over = c.counts_over ? COUNTED(COUNT_OVER) : 0;
     uint64_t zero_sign = COUNTED(COUNT_ZERO_SIGN) | (c.zero_sign_is_over ? over : 0);
@@ -185,18 +196,21 @@ PORTABLE struct finding find_finite(struct criteria c, struct ball exact, double
     double radius = exact.radius * unit.scale * (abs <= exact.radius ? 4.0 : 1 + 0x1p-40);
 
     /* The error less half a ULP, summed in an order that keeps its sign exact. */
-    double excess =
-        (times_sign(gap, error) * unit.scale - 0.5) - times_sign(exact.tail, error) * unit.scale;
+    double tail = times_sign(exact.tail, error) * unit.scale;
+    double excess = (times_sign(gap, error) * unit.scale - 0.5) - tail;
     double pairs = got * unit.scale * 0.5;
     bool is_tie = fabs(excess) <= radius;
+    /* Asked of the ball itself, since what breaks a tie may underflow as ULP. */
+    bool is_blurred = (exact.radius > 0) | ((tail == 0) & (exact.tail != 0));
 
     struct finding f = {false};
     f.differs = (is_tie & (pairs != rint(pairs))) | (!is_tie & (excess > 0));
-    f.is_open = unit.is_open | (is_tie & (radius > 0)) | !(abs * unit.scale < 1e300) |
+    f.is_open = unit.is_open | (is_tie & is_blurred) | !(abs * unit.scale < 1e300) |
                 ((size < c.least_judged) & (abs + exact.radius > 0));
     f.got_zero = got == 0;
     f.zero_sign =
         f.got_zero & !f.differs & has_sign_bit(times_sign(got, exact.head)) & ball_has_sign(exact);
+    f.zero_sign_is_open = f.got_zero & !f.differs & !ball_has_sign(exact);
 
     double inverse_size = 1 / greater(size, c.lowest_binade);
     double rel = abs * inverse_size;

@@ -28,8 +28,7 @@ void dots_paint(struct dots *dots, struct canvas *canvas, enum shade shade)
     int width = dots->box.width + 2 * OVERHANG, height = dots->box.height + 2 * OVERHANG;
     struct raster *raster = canvas_begin_pixels(canvas);
     for (int y = 0; y < height; y++) {
-        uint32_t *pixels = raster->pixels + (size_t)(dots->box.y - OVERHANG + y) * raster->width +
-                           dots->box.x - OVERHANG;
+        uint32_t *pixels = raster_row(raster, dots->box.y - OVERHANG + y) + dots->box.x - OVERHANG;
         for (int x = 0; x < width; x++) {
             float pile = cover[(size_t)y * width + x];
             if (pile > 0)

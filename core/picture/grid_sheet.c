@@ -76,9 +76,9 @@ static void draw_axes(struct sheet *sheet, struct box box)
     }
 }
 
-static char *end_label(const char *sign, bool is_clipped, double value)
+static char *end_label(const char *sign, bool is_clipped, double end, double other)
 {
-    g_autofree char *number = words_number(value, 3);
+    g_autofree char *number = words_end(end, other);
     return g_strconcat(is_clipped ? sign : "", number, NULL);
 }
 
@@ -118,14 +118,14 @@ static int draw_value_legend(struct sheet *sheet, const struct map_scales *scale
         canvas_fill(&sheet->canvas, (struct box){bar.x + x, bar.y, 1, bar.height},
                     0x010101 * (x * 255 / (bar.width - 1)));
     struct ticks ticks = {&sheet->canvas, bar, .edge = EDGE_BOTTOM};
-    ticks_add(&ticks, 0, end_label("≤ ", scale->clips_low, scale->low));
-    ticks_add(&ticks, 1, end_label("≥ ", scale->clips_high, scale->high));
-    for (int i = 0; i < (scale->linear_reach != 0 ? 3 : 1); i++) {
+    ticks_add(&ticks, 0, end_label("≤ ", scale->clips_low, scale->low, scale->high));
+    ticks_add(&ticks, 1, end_label("≥ ", scale->clips_high, scale->high, scale->low));
+    for (int i = 0; i < (scale->gain != 0 ? 3 : 1); i++) {
         double value = (double[]){0, 1, -1}[i];
         ticks_add(&ticks, value_scale_share(scale, value), words_number(value, 1));
     }
     g_autofree char *title = g_strconcat(is_grey ? "Value" : "Each channel", " (upper row)",
-                                         scale->linear_reach != 0 ? ", log scale" : "", NULL);
+                                         scale->gain != 0 ? ", log scale" : "", NULL);
     struct swatch_list list = finish_bar(sheet, &ticks, title);
     if (scale->has_nan)
         list_swatch(sheet, &list, is_grey ? COLOUR_NAN : COLOUR_NAN_IN_RGB, "NaN");
@@ -142,7 +142,7 @@ static void draw_error_legend(struct sheet *sheet, const struct map_scales *scal
         canvas_fill(&sheet->canvas, (struct box){bar.x + x, bar.y, 1, bar.height},
                     colour_of_scale(x / (bar.width - 1.0)));
     struct ticks ticks = {&sheet->canvas, bar, .edge = EDGE_BOTTOM};
-    ticks_add(&ticks, 1, end_label("≥ ", scales->clips_errors, scales->errors.top));
+    ticks_add(&ticks, 1, end_label("≥ ", scales->clips_errors, scales->errors.top, 0));
     ticks_add_errors(&ticks, &scales->errors, false);
     struct swatch_list list =
         finish_bar(sheet, &ticks,

@@ -17,7 +17,7 @@ struct map_scales map_scales_fit(const struct case_result *result, const struct 
 /* Which bins each column and each row of pixels shows. */
 struct map_frame {
     int width, height;
-    bool ascends;  /* in the drawn order of plot/axis.h, rather than in the order of the points */
+    bool ascends;  /* in the drawn order of plot/axis.h; otherwise each pixel is a cell as stored */
     int spot_size; /* where only a few pixels are wrong, each is drawn at least this large */
 };
 

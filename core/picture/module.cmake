@@ -1,3 +1,6 @@
+pkg_check_modules(libisal REQUIRED IMPORTED_TARGET libisal)
+target_link_libraries(picture PRIVATE PkgConfig::libisal)
+
 # Farm nodes have no fonts, so ours are built in.
 find_path(ULPSCOPE_FONT_DIR DejaVuSans.ttf REQUIRED
           PATHS /usr/share/fonts /usr/local/share/fonts

@@ -1,6 +1,7 @@
 /* From errors and values to places and colours. One scale serves all targets of an output. */
 #pragma once
 
+#include "core/picture/view.h"
 #include "core/plot/bins.h"
 
 struct error_scale {
@@ -17,29 +18,24 @@ struct error_scale error_scale_reaching(double ulp, bool is_whole);
 /* 0 for no error, 1 at the top and beyond; negative for a negative error. */
 double error_scale_share(const struct error_scale *scale, double ulp);
 
-/* The size of the greatest error in the bins of an output, over all targets. */
-double error_scale_reach(const struct plot *plot, uint32_t output);
+/* The size of the greatest error in the bins of an output, over all targets that ran. */
+double error_scale_reach(const struct case_result *result, uint32_t output);
 
-/* Black to white. Beyond linear_reach from zero, if it is not 0, the scale is logarithmic. */
+/* Black to white. */
 struct value_scale {
     double low, high;
-    double linear_reach;
+    double gain; /* unless it is 0, the scale is logarithmic beyond 1 / gain from zero */
     double warped_low, warped_width;
     bool has_nan, has_infinity, has_negative_infinity;
     bool clips_low, clips_high; /* some target's value lies beyond that end */
 };
 
-/* Fits the baseline, so that a wild target cannot wash the others out. ran is by target. */
-struct value_scale value_scale_fit(const struct plot *plot, const uint32_t *outputs,
-                                   size_t output_count, const bool *ran, bool has_baseline);
+/* Fits the baseline, so that a wild target cannot wash the others out. */
+struct value_scale value_scale_fit(const struct case_result *result, const struct view *view);
 
-static inline double value_scale_warp(const struct value_scale *scale, double value)
-{
-    return scale->linear_reach != 0 ? asinh(value / scale->linear_reach) : value;
-}
+/* From 0 for black to 1 for white. */
+double value_scale_share(const struct value_scale *scale, double value);
 
-static inline double value_scale_share(const struct value_scale *scale, double value)
-{
-    double share = (value_scale_warp(scale, value) - scale->warped_low) / scale->warped_width;
-    return CLAMP(share, 0, 1);
-}
+/* Likewise from 0 to 255, for many of a plot's stored values. */
+void value_scale_codes(const struct value_scale *scale, const uint32_t *values, size_t count,
+                       uint32_t *codes);

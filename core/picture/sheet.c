@@ -149,7 +149,7 @@ int sheet_chart_zoom(const struct sheet *sheet)
 struct error_scale sheet_error_axis(const struct sheet *sheet, uint32_t output)
 {
     const struct case_result *result = sheet->result;
-    double reach = error_scale_reach(result->plot, output);
+    double reach = error_scale_reach(result, output);
     reach = reach == 0 ? 1 : MAX(reach, 0.5);
     for (size_t target = 0; target < sheet->shown_targets; target++)
         reach =

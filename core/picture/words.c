@@ -3,6 +3,7 @@
 #include "core/expr/type.h"
 #include "core/plot/axis.h"
 
+#include <float.h>
 #include <inttypes.h>
 
 static void append_superscript(GString *text, int number)
@@ -27,13 +28,14 @@ static char *spell(double value, int digits, double plain_limit)
         g_string_append_printf(text, "%.*g", MAX(digits, whole_digits), size);
     } else {
         g_autofree char *scientific = g_strdup_printf("%.*e", digits - 1, size);
-        char *exponent = strchr(scientific, 'e');
-        *exponent++ = 0;
-        double significand = g_ascii_strtod(scientific, NULL);
-        if (significand != 1)
-            g_string_append_printf(text, "%.*g×", digits, significand);
+        const char *exponent = strchr(scientific, 'e');
+        int length = (int)(exponent - scientific);
+        while (length > 1 && strchr("0.", scientific[length - 1]))
+            length--;
+        if (length > 1 || *scientific != '1')
+            g_string_append_printf(text, "%.*s×", length, scientific);
         g_string_append(text, "10");
-        append_superscript(text, (int)g_ascii_strtoll(exponent, NULL, 10));
+        append_superscript(text, (int)g_ascii_strtoll(exponent + 1, NULL, 10));
     }
     return g_string_free(text, false);
 }
@@ -41,6 +43,12 @@ static char *spell(double value, int digits, double plain_limit)
 char *words_number(double value, int digits)
 {
     return spell(value, digits, MAX(1e5, pow(10, digits)));
+}
+
+char *words_end(double end, double other)
+{
+    double shared_digits = floor(log10(fabs(end / (end - other))));
+    return words_number(end, 3 + (int)CLAMP(shared_digits, 0, 6));
 }
 
 char *words_tick(double value)
@@ -66,12 +74,24 @@ char *words_count(uint64_t count)
     return g_string_free(text, false);
 }
 
+static int digits_to_read_back(enum type type, uint64_t bits)
+{
+    double value = float_to_double(type, bits);
+    int digits = type == TYPE_F16 ? 4 : 6;
+    for (; digits < DBL_DECIMAL_DIG; digits++) {
+        g_autofree char *text = g_strdup_printf("%.*g", digits, value);
+        if (float_from_double(type, g_ascii_strtod(text, NULL)) == bits)
+            break;
+    }
+    return digits;
+}
+
 char *words_value(enum type type, uint64_t bits)
 {
     if (type_is_float(type) && bits == type_sign_bit(type))
         return g_strdup("−0");
     if (type_is_float(type))
-        return words_number(float_to_double(type, bits), type == TYPE_F16 ? 4 : 6);
+        return words_number(float_to_double(type, bits), digits_to_read_back(type, bits));
     char buffer[VALUE_TEXT_SIZE];
     const char *text = value_text(type, bits, buffer);
     return *text == '-' ? g_strconcat("−", text + 1, NULL) : g_strdup(text);
@@ -186,7 +206,7 @@ char *words_counts(const struct row_result *row, const struct domain *domain)
         {COUNT_DIFFER, "differ"},       {COUNT_OVER, "over"},
         {COUNT_MISMATCH, "mismatched"}, {COUNT_UNRESOLVED, "unresolved"},
         {COUNT_FLUSHED, "flushed"},     {COUNT_UNDEFINED, "undefined"},
-        {COUNT_EXCUSED, "excused"},
+        {COUNT_EXCUSED, "excused"},     {COUNT_ZERO_SIGN, "with the wrong sign of zero"},
     };
     GString *text = g_string_new(NULL);
     for (size_t i = 0; i < G_N_ELEMENTS(kinds); i++) {

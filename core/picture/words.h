@@ -5,13 +5,15 @@
 
 /* "−0.25", "1.5×10⁷", "∞" */
 char *words_number(double value, int digits);
+/* One end of a scale, with the digits that tell it well from the other. */
+char *words_end(double end, double other);
 /* A round number, kept short: "1000", but "10⁴" */
 char *words_tick(double value);
 /* "2⁻¹²⁶", but "8" */
 char *words_power_of_two(int exponent, bool is_negative);
 /* "4,096" */
 char *words_count(uint64_t count);
-/* Exact, but for a float that would take many digits. */
+/* With the digits that tell it from its neighbours. */
 char *words_value(enum type type, uint64_t bits);
 
 char *words_domain(const struct domain *domain);

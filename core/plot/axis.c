@@ -1,18 +1,18 @@
 #include "core/plot/axis.h"
 
 #include "core/expr/plane.h"
+#include "core/expr/vectorised.h"
 #include "core/judge/chunk.h"
 
-static double rank_of(enum type type, uint64_t bits)
+PORTABLE double rank_of(enum type type, uint64_t bits)
 {
     double magnitude = (double)(int64_t)(bits & (type_sign_bit(type) - 1));
-    return bits & type_sign_bit(type) ? -magnitude : magnitude;
+    return double_of_bits(bits_of_double(magnitude) | bits >> (type_bits(type) - 1) << 63);
 }
 
-static double coordinate_of(const struct plot_axis *axis, uint64_t bits)
+PORTABLE double coordinate_of(enum type type, enum plot_spacing spacing, uint64_t bits)
 {
-    enum type type = axis->source->type;
-    return axis->spacing == SPACING_ORDINAL ? rank_of(type, bits) : number_of(type, bits);
+    return spacing == SPACING_ORDINAL ? rank_of(type, bits) : number_of(type, bits);
 }
 
 static void span_listed_values(struct plot_axis *axis)
@@ -20,7 +20,8 @@ static void span_listed_values(struct plot_axis *axis)
     axis->low = INFINITY;
     axis->high = -INFINITY;
     for (uint64_t i = 0; i < axis->count; i++) {
-        double coordinate = coordinate_of(axis, axis->source->values[i]);
+        double coordinate =
+            coordinate_of(axis->source->type, axis->spacing, axis->source->values[i]);
         axis->low = MIN(axis->low, coordinate);
         axis->high = isnan(coordinate) ? INFINITY : MAX(axis->high, coordinate);
     }
@@ -32,8 +33,8 @@ static void space_by_value(struct plot_axis *axis)
     enum type type = source->type;
     axis->spacing = SPACING_LINEAR;
     if (source->kind == AXIS_RANDOM) {
-        axis->low = coordinate_of(axis, source->low);
-        axis->high = coordinate_of(axis, source->high);
+        axis->low = number_of(type, source->low);
+        axis->high = number_of(type, source->high);
     } else if (source->kind == AXIS_FILE) {
         span_listed_values(axis);
         bool spans_decades = axis->low > 0 && axis->high > 1e4 * axis->low;
@@ -95,28 +96,61 @@ static uint32_t input_of(const struct plot_axis *axis)
     return (uint32_t)(axis->source - axis->domain->axes);
 }
 
-static double share_of_bits(const struct plot_axis *axis, uint64_t bits)
+PORTABLE double share_between(double low, double high, double coordinate)
 {
     /* Halved, so that the width of f64's whole range does not overflow. */
-    double width = axis->high / 2 - axis->low / 2;
-    double share = width != 0 ? (coordinate_of(axis, bits) / 2 - axis->low / 2) / width : 0.5;
-    return share > 0 ? MIN(share, 1) : 0;
+    double share = (coordinate / 2 - low / 2) / (high / 2 - low / 2);
+    return isnan(share) ? 0.5 : CLAMP(share, 0, 1);
+}
+
+static void bin_by_position(const struct plot_axis *axis, uint64_t first, size_t count,
+                            uint32_t *bins)
+{
+    uint64_t width = axis->stride * axis->count, bin_width = axis->stride * axis->span;
+    for (size_t done = 0; done < count;) {
+        uint64_t x = (first + done) % width, bin = x / bin_width;
+        size_t end = done + MIN(MIN((bin + 1) * bin_width, width) - x, count - done);
+        for (; done < end; done++)
+            bins[done] = (uint32_t)bin;
+    }
+}
+
+PORTABLE void find_coordinates(enum type type, enum plot_spacing spacing, const void *plane,
+                               size_t count, double *coordinates)
+{
+#pragma omp simd
+    for (size_t i = 0; i < count; i++)
+        coordinates[i] = coordinate_of(type, spacing, plane_get(type, plane, i));
+}
+
+VECTORISED static void bin_by_value(const struct plot_axis *axis, const void *plane, size_t count,
+                                    uint32_t *bins)
+{
+    double coordinates[CHUNK_POINTS];
+    /* The commonest axis has a loop of its own. */
+    if (axis->source->type == TYPE_F32 && axis->spacing == SPACING_LINEAR)
+        find_coordinates(TYPE_F32, SPACING_LINEAR, plane, count, coordinates);
+    else
+        find_coordinates(axis->source->type, axis->spacing, plane, count, coordinates);
+    double low = axis->low, high = axis->high;
+    int32_t bin_count = (int32_t)axis->bins;
+#pragma omp simd
+    for (size_t i = 0; i < count; i++) {
+        int32_t bin = (int32_t)(share_between(low, high, coordinates[i]) * bin_count);
+        bins[i] = MIN(bin, bin_count - 1);
+    }
 }
 
 void plot_axis_bin_points(const struct plot_axis *axis, uint64_t first, size_t count,
                           uint32_t *bins)
 {
     if (axis->spacing == SPACING_POSITION) {
-        for (size_t i = 0; i < count; i++)
-            bins[i] = (uint32_t)((first + i) / axis->stride % axis->count / axis->span);
+        bin_by_position(axis, first, count, bins);
         return;
     }
     g_autofree void *plane = g_malloc(count * sizeof(uint64_t));
     domain_fill(axis->domain, input_of(axis), first, count, plane);
-    for (size_t i = 0; i < count; i++) {
-        double share = share_of_bits(axis, plane_get(axis->source->type, plane, i));
-        bins[i] = MIN((uint32_t)(share * axis->bins), axis->bins - 1);
-    }
+    bin_by_value(axis, plane, count, bins);
 }
 
 static bool has_negatives_last(const struct plot_axis *axis)
@@ -151,8 +185,11 @@ uint32_t plot_axis_stored_bin(const struct plot_axis *axis, uint32_t drawn_bin)
 
 double plot_axis_share_of_point(const struct plot_axis *axis, uint64_t point)
 {
-    if (axis->spacing != SPACING_POSITION)
-        return share_of_bits(axis, domain_input(axis->domain, input_of(axis), point));
+    if (axis->spacing != SPACING_POSITION) {
+        uint64_t bits = domain_input(axis->domain, input_of(axis), point);
+        return share_between(axis->low, axis->high,
+                             coordinate_of(axis->source->type, axis->spacing, bits));
+    }
     uint64_t position = drawn_position(axis, point / axis->stride % axis->count);
     return ((double)position + 0.5) / (double)axis->count;
 }

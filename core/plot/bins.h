@@ -26,6 +26,10 @@ struct plot_column {
     uint64_t histogram[HISTOGRAM_BINS]; /* in proportion only: it may cover a sample */
 };
 
+enum {
+    PLOT_ROW_LOCKS = 61 /* a prime, as threads work a power of two apart */
+};
+
 /* A layer is one output on one target. */
 struct plot {
     const struct case_spec *spec;
@@ -39,6 +43,7 @@ struct plot {
     struct plot_column *columns;
     uint32_t *values; /* see plot_value; each is that of the first point in its cell */
     size_t cell_count, column_count, value_count; /* over all layers */
+    GMutex row_locks[PLOT_ROW_LOCKS];             /* for a binned grid's rows of cells, in turn */
 };
 
 /* For PLOT_PROFILES, the cells of an axis follow those of the axes before it. */

@@ -4,6 +4,7 @@
  * baseline's values is followed by the targets', XORed with it, since they seldom stray far.
  *
  * The way plot_create lays out a case is part of the format: to change it, add a version. */
+#include "core/base/bytes.h"
 #include "core/plot/bins.h"
 
 #include <zlib.h>
@@ -11,7 +12,6 @@
 enum {
     VERSION = 1,
     CHECKSUM_BYTES = 4,
-    LONGEST_NUMBER = 10,
 };
 
 struct writer {
@@ -27,13 +27,11 @@ static void flush(struct writer *writer)
     writer->used = 0;
 }
 
-static void write_digits(struct writer *writer, uint64_t number)
+static inline void write_digits(struct writer *writer, uint64_t number)
 {
-    if (writer->used + LONGEST_NUMBER > sizeof writer->buffer)
+    if (writer->used + MAX_NUMBER_BYTES > sizeof writer->buffer)
         flush(writer);
-    for (; number > 0x7f; number >>= 7)
-        writer->buffer[writer->used++] = (uint8_t)(number | 0x80);
-    writer->buffer[writer->used++] = (uint8_t)number;
+    writer->used += number_digits(number, writer->buffer + writer->used);
 }
 
 static void write_zeros(struct writer *writer)
@@ -45,44 +43,34 @@ static void write_zeros(struct writer *writer)
     writer->zeros = 0;
 }
 
-static inline void write_number(struct writer *writer, uint64_t number)
+static void write_nonzero(struct writer *writer, uint64_t number)
 {
-    if (number == 0) {
-        writer->zeros++;
-        return;
-    }
     write_zeros(writer);
     write_digits(writer, number);
 }
 
-struct reader {
-    const uint8_t *at, *end;
-    uint64_t zeros; /* not yet handed out */
-    bool is_damaged;
-};
-
-static uint64_t read_digits(struct reader *reader)
+PORTABLE void write_number(struct writer *writer, uint64_t number)
 {
-    uint64_t number = 0;
-    for (int shift = 0; shift < 64 && reader->at < reader->end; shift += 7) {
-        uint8_t byte = *reader->at++;
-        number |= (uint64_t)(byte & 0x7f) << shift;
-        if (byte < 0x80)
-            return number;
-    }
-    reader->is_damaged = true;
-    return 0;
+    if (number == 0)
+        writer->zeros++;
+    else
+        write_nonzero(writer, number);
 }
 
-static inline uint64_t read_number(struct reader *reader)
+struct decoder {
+    struct reader reader;
+    uint64_t zeros; /* not yet handed out */
+};
+
+static inline uint64_t read_number(struct decoder *decoder)
 {
-    if (reader->zeros > 0) {
-        reader->zeros--;
+    if (decoder->zeros > 0) {
+        decoder->zeros--;
         return 0;
     }
-    uint64_t number = read_digits(reader);
+    uint64_t number = take_number(&decoder->reader, UINT64_MAX);
     if (number == 0)
-        reader->zeros = read_digits(reader);
+        decoder->zeros = take_number(&decoder->reader, UINT64_MAX);
     return number;
 }
 
@@ -138,54 +126,53 @@ void plot_encode(const struct plot *plot, GByteArray *bytes)
     }
     write_zeros(&writer);
     flush(&writer);
-    uint32_t checksum = GUINT32_TO_LE(crc32_z(0, bytes->data + start, bytes->len - start));
-    g_byte_array_append(bytes, (const uint8_t *)&checksum, CHECKSUM_BYTES);
+    put_fixed(bytes, crc32_z(0, bytes->data + start, bytes->len - start), CHECKSUM_BYTES);
 }
 
 /* Of count records of this many numbers, steps over those from *index on that are all zeros.
  * Returns whether any record is left. */
-static inline bool find_record(struct reader *reader, size_t *index, size_t count, size_t length)
+static inline bool find_record(struct decoder *decoder, size_t *index, size_t count, size_t length)
 {
-    if (reader->zeros >= length) {
-        size_t empty = MIN(reader->zeros / length, count - *index);
-        reader->zeros -= empty * length;
+    if (decoder->zeros >= length) {
+        size_t empty = MIN(decoder->zeros / length, count - *index);
+        decoder->zeros -= empty * length;
         *index += empty;
     }
-    return *index < count && !reader->is_damaged;
+    return *index < count && !decoder->reader.is_damaged;
 }
 
-static void read_bins(struct plot *plot, struct reader *reader)
+static void read_bins(struct plot *plot, struct decoder *decoder)
 {
-    for (size_t i = 0; find_record(reader, &i, plot->cell_count, 1); i++) {
-        uint64_t cell = read_number(reader);
+    for (size_t i = 0; find_record(decoder, &i, plot->cell_count, 1); i++) {
+        uint64_t cell = read_number(decoder);
         plot->cells[i] = plot_cell_merge(
             plot->cells[i], (struct plot_cell){(uint16_t)cell, (uint16_t)(cell >> 16)});
     }
-    for (size_t i = 0; find_record(reader, &i, plot->column_count, 3 + HISTOGRAM_BINS); i++) {
+    for (size_t i = 0; find_record(decoder, &i, plot->column_count, 3 + HISTOGRAM_BINS); i++) {
         struct plot_column column;
-        column.lowest_key = (uint32_t)read_number(reader);
-        column.highest_key = (uint32_t)read_number(reader);
-        column.kinds = (uint32_t)read_number(reader);
+        column.lowest_key = (uint32_t)read_number(decoder);
+        column.highest_key = (uint32_t)read_number(decoder);
+        column.kinds = (uint32_t)read_number(decoder);
         for (int bin = 0; bin < HISTOGRAM_BINS; bin++)
-            column.histogram[bin] = read_number(reader);
+            column.histogram[bin] = read_number(decoder);
         plot_column_merge(&plot->columns[i], &column);
     }
     size_t slot = slot_size(plot), baseline = plot->value_count - slot;
-    for (size_t i = 0; find_record(reader, &i, slot, plot->target_count + 1); i++) {
-        uint32_t base = (uint32_t)read_number(reader);
+    for (size_t i = 0; find_record(decoder, &i, slot, plot->target_count + 1); i++) {
+        uint32_t base = (uint32_t)read_number(decoder);
         plot->values[baseline + i] |= base;
         for (size_t own = i; own < baseline; own += slot)
-            plot->values[own] |= (uint32_t)read_number(reader) ^ base;
+            plot->values[own] |= (uint32_t)read_number(decoder) ^ base;
     }
 }
 
 static bool matches_checksum(const uint8_t *bytes, size_t size)
 {
-    uint32_t checksum;
     if (size < CHECKSUM_BYTES)
         return false;
-    memcpy(&checksum, bytes + size - CHECKSUM_BYTES, CHECKSUM_BYTES);
-    return GUINT32_FROM_LE(checksum) == crc32_z(0, bytes, size - CHECKSUM_BYTES);
+    struct reader tail = reader_over(bytes + size - CHECKSUM_BYTES, CHECKSUM_BYTES);
+    return take_fixed(&tail, CHECKSUM_BYTES, UINT32_MAX) ==
+           crc32_z(0, bytes, size - CHECKSUM_BYTES);
 }
 
 enum status plot_decode(struct plot *plot, const uint8_t *bytes, size_t size, struct error *err)
@@ -193,17 +180,17 @@ enum status plot_decode(struct plot *plot, const uint8_t *bytes, size_t size, st
     static const char damaged[] = "its pictures are damaged";
     if (!matches_checksum(bytes, size))
         return error_set(err, STATUS_FAILED, damaged);
-    struct reader reader = {.at = bytes, .end = bytes + size - CHECKSUM_BYTES};
-    uint64_t version = read_number(&reader);
+    struct decoder decoder = {.reader = reader_over(bytes, size - CHECKSUM_BYTES)};
+    uint64_t version = read_number(&decoder);
     if (version != VERSION)
         return error_set(err, STATUS_FAILED,
                          version > VERSION ? "its pictures are from a later release" : damaged);
     uint64_t shape[LONGEST_SHAPE];
     for (size_t i = 0, count = list_shape(plot, shape); i < count; i++)
-        if (read_number(&reader) != shape[i])
+        if (read_number(&decoder) != shape[i])
             return error_set(err, STATUS_FAILED, "its pictures are of another case or targets");
-    read_bins(plot, &reader);
-    if (reader.is_damaged || reader.zeros > 0 || reader.at != reader.end)
+    read_bins(plot, &decoder);
+    if (decoder.reader.is_damaged || decoder.zeros > 0 || reader_left(&decoder.reader) > 0)
         return error_set(err, STATUS_FAILED, damaged);
     return STATUS_OK;
 }

@@ -1,4 +1,6 @@
+#include "core/base/pages.h"
 #include "core/expr/plane.h"
+#include "core/expr/vectorised.h"
 #include "core/plot/reduce.h"
 
 #include <float.h>
@@ -11,6 +13,7 @@ enum {
     MAX_SINGLE_POINTS = 1 << 17,
     ENVELOPE_COLUMNS = 1024,
     PROFILE_BINS = 256,
+    SHORTEST_ROW = 256, /* shorter rows of a grid are binned many at a time */
 };
 
 static uint64_t grid_cells(const struct plot *plot)
@@ -91,6 +94,10 @@ struct plot *plot_create(const struct case_spec *spec, size_t target_count)
     plot->columns = g_new0(struct plot_column, plot->column_count);
     plot->cells = g_new0(struct plot_cell, MAX(plot->cell_count, 1));
     plot->values = g_new0(uint32_t, plot->value_count);
+    pages_prefer_huge(plot->cells, plot->cell_count * sizeof *plot->cells);
+    pages_prefer_huge(plot->values, plot->value_count * sizeof *plot->values);
+    for (size_t i = 0; i < PLOT_ROW_LOCKS; i++)
+        g_mutex_init(&plot->row_locks[i]);
     return plot;
 }
 
@@ -98,6 +105,8 @@ void plot_destroy(struct plot *plot)
 {
     if (!plot)
         return;
+    for (size_t i = 0; i < PLOT_ROW_LOCKS; i++)
+        g_mutex_clear(&plot->row_locks[i]);
     g_free(plot->cells);
     g_free(plot->columns);
     g_free(plot->values);
@@ -130,18 +139,23 @@ bool plot_needs_marks(const struct plot *plot)
     return !plot->takes_whole_chunks;
 }
 
-static void add_to_binned_grid(const struct plot *plot, struct plot_cell *cells,
+static void add_to_binned_grid(struct plot *plot, struct plot_cell *cells,
                                struct marked_points points)
 {
     const struct plot_axis *across = &plot->axes[0];
-    uint64_t row_points = across->count * plot->axes[1].span;
-    while (points.count > 0) {
-        uint64_t row = points.first / row_points;
-        size_t count = MIN(points.count, (row + 1) * row_points - points.first);
-        reduce_along(cells + row * across->bins, across,
-                     (struct marked_points){points.first, count, points.marks});
-        points = (struct marked_points){points.first + count, points.count - count,
-                                        points.marks + count};
+    bool is_narrow = across->count < SHORTEST_ROW;
+    uint64_t band_points = across->count * plot->axes[1].span; /* those of one row of cells */
+    uint64_t step = is_narrow ? band_points : across->count;
+    for (size_t done = 0; done < points.count;) {
+        uint64_t first = points.first + done, row = first / band_points;
+        struct marked_points part = {first, MIN(points.count - done, step - first % step),
+                                     points.marks + done};
+        if (is_narrow)
+            reduce_along(cells + row * across->bins, across, part);
+        else
+            reduce_row(cells + row * across->bins, &plot->row_locks[row % PLOT_ROW_LOCKS], across,
+                       part);
+        done += part.count;
     }
 }
 
@@ -167,8 +181,7 @@ void plot_add_errors(struct plot *plot, uint32_t output, size_t target, uint64_t
     } else if (plot->layer_size < plot->spec->domain.point_count) {
         add_to_binned_grid(plot, cells, points);
     } else {
-        for (size_t i = 0; i < count; i++)
-            cells[first + i] = plot_cell_of_mark(marks[i]);
+        reduce_to_own_cells(cells, points);
     }
 }
 
@@ -192,12 +205,27 @@ bool plot_needs_values(const struct plot *plot, uint64_t first, size_t count)
     return plot->kind == PLOT_GRID && next_sample(plot, first) < first + count;
 }
 
-static uint32_t stored_value(enum type type, uint64_t bits)
+PORTABLE void store_lanes(enum type type, const void *plane, size_t step, size_t count,
+                          uint32_t *values)
 {
-    double value = number_of(type, bits);
-    if (isnan(value))
-        return ~bits_of_float(NAN);
-    return ~bits_of_float((float)(isinf(value) ? value : CLAMP(value, -FLT_MAX, FLT_MAX)));
+#pragma omp simd
+    for (size_t i = 0; i < count; i++) {
+        double value = number_of(type, plane_get(type, plane, i * step));
+        double size = fabs(value) > FLT_MAX && fabs(value) <= DBL_MAX ? FLT_MAX : fabs(value);
+        values[i] = ~bits_of_float(isnan(value) ? NAN : (float)copysign(size, value));
+    }
+}
+
+/* Of every step-th lane. The commonest type has loops of its own. */
+VECTORISED static void store_values(enum type type, const void *plane, size_t step, size_t count,
+                                    uint32_t *values)
+{
+    if (type == TYPE_F32 && step == 1)
+        store_lanes(TYPE_F32, plane, 1, count, values);
+    else if (type == TYPE_F32)
+        store_lanes(TYPE_F32, plane, step, count, values);
+    else
+        store_lanes(type, plane, step, count, values);
 }
 
 void plot_add_values(struct plot *plot, uint32_t output, size_t target, uint64_t first,
@@ -211,10 +239,10 @@ void plot_add_values(struct plot *plot, uint32_t output, size_t target, uint64_t
     for (uint64_t point = next_sample(plot, first); point < end;) {
         uint64_t x = point % across->count, y = point / across->count;
         uint64_t row_end = MIN(end, (y + 1) * across->count);
-        uint32_t *value =
+        uint32_t *values =
             plot_values(plot, output, target) + y / down->span * across->bins + x / across->span;
-        for (; point < row_end; point += across->span)
-            *value++ = stored_value(type, plane_get(type, plane, point - first));
+        store_values(type, plane_from(type, plane, point - first), across->span,
+                     (row_end - point - 1) / across->span + 1, values);
         point = next_sample(plot, row_end);
     }
 }

@@ -1,7 +1,9 @@
 #include "core/plot/reduce.h"
 
+#include "core/expr/vectorised.h"
+
 enum {
-    LANES = 16,                /* loops of this fixed length become a few vector instructions */
+    LANES = 32,                /* loops of a multiple of this become vector instructions */
     SHORTEST_FOLD = 64,        /* narrow rows are folded several at a time */
     DENSITY_SAMPLES = 1 << 20, /* enough to shade a thousand columns */
 };
@@ -19,24 +21,41 @@ static void raise_cell(struct plot_cell *cell, struct plot_cell by)
     RAISE(&cell->special, by.special);
 }
 
-/* Marks split as cells are, but side by side and offset to be signed: that is the 16-bit maximum
- * which every processor has. */
-struct split_marks {
-    int16_t errors[CHUNK_POINTS], specials[CHUNK_POINTS];
-};
-
-static void split(struct split_marks *into, const uint16_t *marks, size_t count)
+VECTORISED static void cells_of_marks(const uint16_t *marks, size_t count, struct plot_cell *cells)
 {
 #pragma omp simd
     for (size_t i = 0; i < count; i++) {
-        uint16_t error = mark_is_error(marks[i]) ? marks[i] : 0;
-        into->errors[i] = (int16_t)(error + INT16_MIN);
-        into->specials[i] = (int16_t)((marks[i] ^ error) + INT16_MIN);
+        cells[i].error = mark_is_error(marks[i]) ? marks[i] : 0;
+        cells[i].special = marks[i] ^ cells[i].error;
     }
 }
 
+void reduce_to_own_cells(struct plot_cell *cells, struct marked_points points)
+{
+    cells_of_marks(points.marks, points.count, cells + points.first);
+}
+
+/* Marks split as cells are, but side by side, and with room to spare. */
+struct split_marks {
+    _Alignas(64) uint16_t errors[CHUNK_POINTS + LANES], specials[CHUNK_POINTS + LANES];
+};
+
+/* Returns whether any special is not 0. */
+PORTABLE bool split(struct split_marks *into, const uint16_t *marks, size_t count)
+{
+    uint16_t all_specials = 0;
+#pragma omp simd reduction(| : all_specials)
+    for (size_t i = 0; i < count; i++) {
+        uint16_t error = mark_is_error(marks[i]) ? marks[i] : 0;
+        into->errors[i] = error;
+        into->specials[i] = marks[i] ^ error;
+        all_specials |= marks[i] ^ error;
+    }
+    return all_specials != 0;
+}
+
 /* Leaves in the first period elements the maximum of all that lie a multiple of it apart. */
-static void fold(int16_t *marks, size_t count, size_t period)
+PORTABLE void fold(uint16_t *marks, size_t count, size_t period)
 {
     for (size_t start = period; start < count; start += period) {
         size_t length = MIN(period, count - start);
@@ -46,31 +65,31 @@ static void fold(int16_t *marks, size_t count, size_t period)
     }
 }
 
-static inline uint16_t greatest(const int16_t *marks, size_t count)
+PORTABLE uint16_t greatest(const uint16_t *marks, size_t count)
 {
-    int16_t top = INT16_MIN;
+    uint16_t top = 0;
     size_t whole = count / LANES * LANES;
     for (size_t i = 0; i < whole; i++)
         top = MAX(top, marks[i]);
     for (size_t i = whole; i < count; i++)
         top = MAX(top, marks[i]);
-    return (uint16_t)(top - INT16_MIN);
+    return top;
 }
 
-static void reduce_by_position(struct plot_cell *cells, const struct plot_axis *axis,
-                               struct marked_points points)
+VECTORISED static void reduce_by_position(struct plot_cell *cells, const struct plot_axis *axis,
+                                          struct marked_points points)
 {
     uint64_t width = axis->stride * axis->count, cell_width = axis->stride * axis->span;
     struct split_marks marks;
     size_t count = points.count;
-    split(&marks, points.marks, count);
+    bool has_specials = split(&marks, points.marks, count);
     uint64_t period = ((SHORTEST_FOLD - 1) / width + 1) * width;
     if (period < count) {
         fold(marks.errors, count, period);
-        fold(marks.specials, count, period);
+        if (has_specials)
+            fold(marks.specials, count, period);
         count = period;
     }
-    bool has_specials = greatest(marks.specials, count) != 0;
     uint64_t x = points.first % width, bin = x / cell_width;
     for (size_t done = 0; done < count;) {
         size_t run = MIN(MIN((bin + 1) * cell_width, width) - x, count - done);
@@ -98,11 +117,59 @@ void reduce_along(struct plot_cell *cells, const struct plot_axis *axis,
         raise_cell(&cells[bins[i]], plot_cell_of_mark(points.marks[i]));
 }
 
+/* Makes each pair of marks one, and returns how many there then are. With starts_alone, the first
+ * has no partner. There is room for one more mark. */
+PORTABLE size_t halve(uint16_t *marks, size_t count, bool starts_alone)
+{
+    marks[count] = 0;
+    marks += starts_alone;
+    size_t pairs = (count - starts_alone + 1) / 2;
+#pragma omp simd
+    for (size_t i = 0; i < pairs; i++)
+        marks[i] = MAX(marks[2 * i], marks[2 * i + 1]);
+    return starts_alone + pairs;
+}
+
+/* Leaves a mark of each kind for each cell that the points reach, and returns how many those are.
+ */
+VECTORISED static size_t shrink(struct split_marks *marks, const struct plot_axis *axis,
+                                struct marked_points points)
+{
+    size_t count = points.count;
+    bool has_specials = split(marks, points.marks, count);
+    for (uint64_t x = points.first % axis->count, span = axis->span; span > 1; span /= 2, x /= 2) {
+        if (has_specials)
+            halve(marks->specials, count, x & 1);
+        count = halve(marks->errors, count, x & 1);
+    }
+    return count;
+}
+
+VECTORISED static void raise_cells(struct plot_cell *cells, const struct split_marks *by,
+                                   size_t count)
+{
+#pragma omp simd
+    for (size_t i = 0; i < count; i++) {
+        cells[i].error = MAX(cells[i].error, by->errors[i]);
+        cells[i].special = MAX(cells[i].special, by->specials[i]);
+    }
+}
+
+void reduce_row(struct plot_cell *cells, GMutex *lock, const struct plot_axis *axis,
+                struct marked_points points)
+{
+    struct split_marks marks;
+    size_t count = shrink(&marks, axis, points);
+    g_mutex_lock(lock);
+    raise_cells(cells + points.first % axis->count / axis->span, &marks, count);
+    g_mutex_unlock(lock);
+}
+
 /* Keys ascend with their floats and are never 0; so does the complement descend. */
 static uint32_t key_of(float value)
 {
     uint32_t bits = bits_of_float(value);
-    return bits >> 31 ? ~bits : bits | 1U << 31;
+    return bits ^ ((0 - (bits >> 31)) | 1U << 31);
 }
 
 static float value_of(uint32_t key)
@@ -126,7 +193,7 @@ void plot_column_merge(struct plot_column *column, const struct plot_column *oth
         column->histogram[bin] += other->histogram[bin];
 }
 
-static void widen_column(struct plot_column *column, float lowest, float highest)
+static inline void widen_column(struct plot_column *column, float lowest, float highest)
 {
     uint32_t lowest_key = ~key_of(lowest), highest_key = key_of(highest);
     RAISE(&column->lowest_key, lowest_key);
@@ -176,8 +243,9 @@ void reduce_into_columns(struct plot_column *columns, const struct plot_axis *ax
         if (!is_sample)
             continue;
         int bin = 0;
-        while (bin < HISTOGRAM_BINS - 1 && fabsf(error) > histogram_edges[bin])
-            bin++;
+#pragma GCC unroll 16
+        for (int edge = 0; edge < HISTOGRAM_BINS - 1; edge++)
+            bin += fabsf(error) > histogram_edges[edge];
         __atomic_fetch_add(&column->histogram[bin], 1, __ATOMIC_RELAXED);
     }
 }

@@ -2,9 +2,7 @@
  * writes too. Private to core/recording. */
 #pragma once
 
-#include <glib.h>
-#include <stdbool.h>
-#include <stdint.h>
+#include "core/base/bytes.h"
 
 #define FORMAT_MAGIC "\x89ULPREC\n"
 
@@ -36,24 +34,8 @@ enum lack {
     LACK_ERROR,
 };
 
-/* Numbers are little-endian. */
-void format_put(GByteArray *bytes, uint64_t value, unsigned size);
-
 /* Cuts a text that is too long. NULL is empty. */
 void format_put_text(GByteArray *bytes, const char *text);
 
-/* Reads bytes that may hold anything. After the first fault, all that it takes is 0 or empty. */
-struct cursor {
-    const uint8_t *next;
-    size_t left;
-    bool is_faulty;
-};
-
-/* NULL if fewer are left. */
-const uint8_t *cursor_bytes(struct cursor *cursor, size_t size);
-
-/* A number over max is a fault. */
-uint64_t cursor_number(struct cursor *cursor, unsigned size, uint64_t max);
-
 /* Valid UTF-8 with no control character; the caller frees it. */
-char *cursor_text(struct cursor *cursor);
+char *format_take_text(struct reader *reader);

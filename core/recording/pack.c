@@ -78,10 +78,10 @@ void pack_append(struct packer *packer, GByteArray *bytes, const void *plane, si
 {
     unsigned width = lane_bytes == 8 ? split(TYPE_U64, packer, plane, count)
                                      : split(TYPE_U32, packer, plane, count);
-    format_put(bytes, count, 2);
-    format_put(bytes, lane_bytes, 1);
-    format_put(bytes, width, 1);
-    format_put(bytes, plane_get(lane_bytes == 8 ? TYPE_U64 : TYPE_U32, plane, 0), lane_bytes);
+    put_fixed(bytes, count, 2);
+    put_fixed(bytes, lane_bytes, 1);
+    put_fixed(bytes, width, 1);
+    put_fixed(bytes, plane_get(lane_bytes == 8 ? TYPE_U64 : TYPE_U32, plane, 0), lane_bytes);
     if (width == 0)
         return;
 
@@ -96,16 +96,16 @@ void pack_append(struct packer *packer, GByteArray *bytes, const void *plane, si
     g_byte_array_set_size(bytes, start + (guint)size);
 }
 
-struct pack pack_parse(struct cursor *cursor)
+struct pack pack_parse(struct reader *reader)
 {
-    struct pack pack = {.count = cursor_number(cursor, 2, PACK_MAX_LANES)};
-    pack.lane_bytes = (unsigned)cursor_number(cursor, 1, 8);
-    pack.width = (unsigned)cursor_number(cursor, 1, pack.lane_bytes);
-    pack.first_lane = cursor_number(cursor, pack.lane_bytes, UINT64_MAX);
-    pack.stream_size = cursor->left;
-    pack.stream = cursor_bytes(cursor, pack.stream_size);
-    cursor->is_faulty |= pack.count == 0 || (pack.lane_bytes != 4 && pack.lane_bytes != 8) ||
-                         (pack.width == 0) != (pack.stream_size == 0);
+    struct pack pack = {.count = take_fixed(reader, 2, PACK_MAX_LANES)};
+    pack.lane_bytes = (unsigned)take_fixed(reader, 1, 8);
+    pack.width = (unsigned)take_fixed(reader, 1, pack.lane_bytes);
+    pack.first_lane = take_fixed(reader, pack.lane_bytes, UINT64_MAX);
+    pack.stream_size = reader_left(reader);
+    pack.stream = take_bytes(reader, pack.stream_size);
+    reader_require(reader, pack.count > 0 && (pack.lane_bytes == 4 || pack.lane_bytes == 8) &&
+                               (pack.width == 0) == (pack.stream_size == 0));
     return pack;
 }
 

@@ -27,8 +27,8 @@ struct pack {
     size_t stream_size;
 };
 
-/* Takes all that is left. Within the limits above unless the cursor is then faulty. */
-struct pack pack_parse(struct cursor *cursor);
+/* Takes all that is left. Within the limits above unless the reader is then damaged. */
+struct pack pack_parse(struct reader *reader);
 
 /* False if the stream does not hold exactly what the pack says. */
 bool pack_expand(struct packer *packer, const struct pack *pack, void *plane);

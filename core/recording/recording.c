@@ -88,7 +88,8 @@ static char *as_stored(const char *name)
 {
     g_autoptr(GByteArray) bytes = g_byte_array_new();
     format_put_text(bytes, name);
-    return cursor_text(&(struct cursor){.next = bytes->data, .left = bytes->len});
+    struct reader reader = reader_over(bytes->data, bytes->len);
+    return format_take_text(&reader);
 }
 
 static guint first_take_named(const GPtrArray *takes, const char *name)
@@ -182,9 +183,9 @@ enum status contents_expand(const struct recording *recording, struct packer *pa
     if (got != place.size || libdeflate_crc32(0, bytes, place.size) != place.checksum)
         return error_set(err, STATUS_FAILED, "cannot read %s: %s", recording->path,
                          got < 0 ? g_strerror(errno) : "it has changed since it was opened");
-    struct cursor cursor = {.next = bytes, .left = place.size};
-    struct pack pack = pack_parse(&cursor);
-    if (cursor.is_faulty || pack.count != count ||
+    struct reader reader = reader_over(bytes, place.size);
+    struct pack pack = pack_parse(&reader);
+    if (reader.is_damaged || pack.count != count ||
         pack.lane_bytes != (unsigned)type_lane_bytes(type) || !pack_expand(packer, &pack, plane))
         return error_set(err, STATUS_FAILED,
                          "%s is damaged: the values at byte %" PRIu64 " do not unpack",

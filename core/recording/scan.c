@@ -14,7 +14,7 @@ struct scan {
     struct recording *recording;
     uint64_t offset;      /* of the current frame */
     uint8_t *frame;       /* its bytes */
-    struct cursor cursor; /* over its payload */
+    struct reader reader; /* over its payload */
     bool has_origin, has_ended;
 };
 
@@ -41,7 +41,8 @@ static enum status read_bytes(const struct scan *scan, size_t at, size_t size, s
 
 static uint32_t word_at(const struct scan *scan, size_t at)
 {
-    return (uint32_t)cursor_number(&(struct cursor){scan->frame + at, 4, false}, 4, UINT32_MAX);
+    struct reader word = reader_over(scan->frame + at, 4);
+    return (uint32_t)take_fixed(&word, 4, UINT32_MAX);
 }
 
 static enum status scan_header(struct scan *scan, struct error *err)
@@ -65,15 +66,15 @@ static void scan_origin(struct scan *scan)
 {
     struct origin *origin = &scan->recording->origin;
     for (size_t i = 0; i < ORIGIN_FIELD_COUNT; i++)
-        origin->texts[i] = cursor_text(&scan->cursor);
-    origin->is_software = cursor_number(&scan->cursor, 1, 1);
+        origin->texts[i] = format_take_text(&scan->reader);
+    origin->is_software = take_fixed(&scan->reader, 1, 1);
     scan->has_origin = true;
 }
 
 static struct stamp scan_stamp(struct scan *scan)
 {
     struct stamp stamp = {0};
-    const uint8_t *bytes = cursor_bytes(&scan->cursor, sizeof stamp.bytes);
+    const uint8_t *bytes = take_bytes(&scan->reader, sizeof stamp.bytes);
     if (bytes)
         memcpy(stamp.bytes, bytes, sizeof stamp.bytes);
     return stamp;
@@ -83,63 +84,61 @@ static void scan_take(struct scan *scan)
 {
     struct take *take = g_new0(struct take, 1);
     g_ptr_array_add(scan->recording->takes, take);
-    take->scenario = cursor_text(&scan->cursor);
-    take->name = cursor_text(&scan->cursor);
+    take->scenario = format_take_text(&scan->reader);
+    take->name = format_take_text(&scan->reader);
     take->expression = scan_stamp(scan);
     take->domain = scan_stamp(scan);
-    take->point_count = cursor_number(&scan->cursor, 8, INT64_MAX);
-    take->output_count = (uint32_t)cursor_number(&scan->cursor, 1, TAPE_MAX_OUTPUTS);
+    take->point_count = take_fixed(&scan->reader, 8, INT64_MAX);
+    take->output_count = (uint32_t)take_fixed(&scan->reader, 1, TAPE_MAX_OUTPUTS);
     take->blocks = g_array_new(false, false, sizeof(struct block));
     take->steps = g_array_new(false, false, sizeof(struct step));
-    scan->cursor.is_faulty |= take->point_count == 0 || take->output_count == 0;
+    reader_require(&scan->reader, take->point_count > 0 && take->output_count > 0);
 }
 
 /* Returns the pack's count. */
 static size_t scan_pack(struct scan *scan, struct place *place)
 {
-    struct cursor *cursor = &scan->cursor;
-    *place = (struct place){.offset = scan->offset + (uint64_t)(cursor->next - scan->frame),
-                            .size = (uint32_t)cursor->left,
-                            .checksum = libdeflate_crc32(0, cursor->next, cursor->left)};
-    return pack_parse(cursor).count;
+    struct reader *reader = &scan->reader;
+    *place = (struct place){.offset = scan->offset + (uint64_t)(reader->at - scan->frame),
+                            .size = (uint32_t)reader_left(reader),
+                            .checksum = libdeflate_crc32(0, reader->at, reader_left(reader))};
+    return pack_parse(reader).count;
 }
 
 static void scan_data(struct scan *scan, struct take *take)
 {
-    struct block block = {.output =
-                              (uint8_t)cursor_number(&scan->cursor, 1, take->output_count - 1)};
-    block.first = cursor_number(&scan->cursor, 8, take->point_count - 1);
+    struct block block = {.output = (uint8_t)take_fixed(&scan->reader, 1, take->output_count - 1)};
+    block.first = take_fixed(&scan->reader, 8, take->point_count - 1);
     block.count = (uint16_t)scan_pack(scan, &block.place);
     g_array_append_val(take->blocks, block);
 }
 
 static void scan_lack(struct scan *scan, struct take *take)
 {
-    bool is_error = cursor_number(&scan->cursor, 1, LACK_ERROR) == LACK_ERROR;
+    bool is_error = take_fixed(&scan->reader, 1, LACK_ERROR) == LACK_ERROR;
     take->status = is_error ? STATUS_FAILED : STATUS_UNSUPPORTED;
     g_free(take->reason);
-    take->reason = cursor_text(&scan->cursor);
+    take->reason = format_take_text(&scan->reader);
 }
 
 static void scan_points(struct scan *scan, struct take *take)
 {
     take->step_point_count = scan_pack(scan, &take->step_points);
-    scan->cursor.is_faulty |= take->step_point_count > MAX_STEP_POINTS;
+    reader_require(&scan->reader, take->step_point_count <= MAX_STEP_POINTS);
 }
 
 static void scan_step(struct scan *scan, struct take *take)
 {
     struct step step = {.node = scan_stamp(scan)};
-    scan->cursor.is_faulty |= scan_pack(scan, &step.place) != take->step_point_count;
+    reader_require(&scan->reader, scan_pack(scan, &step.place) == take->step_point_count);
     g_array_append_val(take->steps, step);
 }
 
 static void scan_part_of_take(struct scan *scan, void (*scan_rest)(struct scan *, struct take *))
 {
     const GPtrArray *takes = scan->recording->takes;
-    uint64_t number = cursor_number(&scan->cursor, 4, UINT32_MAX);
-    scan->cursor.is_faulty |= number >= takes->len;
-    if (!scan->cursor.is_faulty)
+    uint64_t number = take_fixed(&scan->reader, 4, UINT32_MAX);
+    if (reader_require(&scan->reader, number < takes->len))
         scan_rest(scan, takes->pdata[number]);
 }
 
@@ -168,13 +167,13 @@ static enum status scan_payload(struct scan *scan, uint32_t tag, struct error *e
         break;
     case TAG_END:
         scan->has_ended = true;
-        if (cursor_number(&scan->cursor, 4, UINT32_MAX) != scan->recording->checksum)
+        if (take_fixed(&scan->reader, 4, UINT32_MAX) != scan->recording->checksum)
             return refuse(scan, "shows that frames were lost, added or moved", err);
         break;
     default:
         return refuse(scan, "is of no known kind", err);
     }
-    if (scan->cursor.is_faulty || scan->cursor.left > 0)
+    if (scan->reader.is_damaged || reader_left(&scan->reader) > 0)
         return refuse(scan, "has a size or a number that is out of range", err);
     return STATUS_OK;
 }
@@ -196,7 +195,7 @@ static enum status scan_frame(struct scan *scan, struct error *err)
     if (word_at(scan, tail) != libdeflate_crc32(0, scan->frame, tail))
         return refuse(scan, "fails its checksum", err);
 
-    scan->cursor = (struct cursor){.next = scan->frame + FRAME_HEAD_BYTES, .left = size};
+    scan->reader = reader_over(scan->frame + FRAME_HEAD_BYTES, size);
     status = scan_payload(scan, word_at(scan, 0), err);
     uint32_t *chain = &scan->recording->checksum;
     if (!scan->has_ended)

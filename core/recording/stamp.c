@@ -44,7 +44,7 @@ struct stamp *stamp_nodes(const struct tape *tape)
         g_byte_array_set_size(bytes, 0);
         format_put_text(bytes, op_ids[node->op]);
         format_put_text(bytes, type_name(node->type));
-        format_put(bytes, node->operand_count ? node->component : node->immediate, 8);
+        put_fixed(bytes, node->operand_count ? node->component : node->immediate, 8);
         for (unsigned k = 0; k < node->operand_count; k++)
             put_stamp(bytes, stamps[node->operands[k]]);
         stamps[i] = stamp_bytes(bytes->data, bytes->len);
@@ -67,23 +67,23 @@ static void put_axis(GByteArray *bytes, const struct domain *domain, uint32_t in
     const struct axis *axis = &domain->axes[input];
     format_put_text(bytes, axis_ids[axis->kind]);
     format_put_text(bytes, type_name(axis->type));
-    format_put(bytes, axis->count, 8);
-    format_put(bytes, axis->stride, 8);
+    put_fixed(bytes, axis->count, 8);
+    put_fixed(bytes, axis->stride, 8);
     if (axis->values) {
         put_stamp(bytes, stamp_bytes(axis->values, axis->count * sizeof *axis->values));
         return;
     }
     if (axis->kind == AXIS_RANDOM || axis->kind == AXIS_RANDOM_BITS) {
-        format_put(bytes, domain->seed, 8);
-        format_put(bytes, input, 1);
+        put_fixed(bytes, domain->seed, 8);
+        put_fixed(bytes, input, 1);
     }
     if (axis->kind == AXIS_RANDOM) {
-        format_put(bytes, axis->low, 8);
-        format_put(bytes, axis->high, 8);
+        put_fixed(bytes, axis->low, 8);
+        put_fixed(bytes, axis->high, 8);
     }
     for (unsigned i = 0; i < PROBE_COUNT; i++) {
         uint64_t position = (uint64_t)((__uint128_t)(axis->count - 1) * i / (PROBE_COUNT - 1));
-        format_put(bytes, domain_input(domain, input, position * axis->stride), 8);
+        put_fixed(bytes, domain_input(domain, input, position * axis->stride), 8);
     }
 }
 

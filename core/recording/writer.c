@@ -28,8 +28,8 @@ struct recording_writer {
 static GByteArray *frame_begin(enum tag tag)
 {
     GByteArray *frame = g_byte_array_new();
-    format_put(frame, tag, 4);
-    format_put(frame, 0, 4);
+    put_fixed(frame, tag, 4);
+    put_fixed(frame, 0, 4);
     return frame;
 }
 
@@ -37,7 +37,7 @@ static void frame_seal(GByteArray *frame)
 {
     uint32_t size = GUINT32_TO_LE(frame->len - FRAME_HEAD_BYTES);
     memcpy(frame->data + 4, &size, sizeof size);
-    format_put(frame, libdeflate_crc32(0, frame->data, frame->len), FRAME_TAIL_BYTES);
+    put_fixed(frame, libdeflate_crc32(0, frame->data, frame->len), FRAME_TAIL_BYTES);
 }
 
 static void write_bytes(struct recording_writer *writer, const GByteArray *bytes)
@@ -79,13 +79,13 @@ enum status recording_writer_create(const char *path, const struct origin *origi
 
     g_autoptr(GByteArray) header = g_byte_array_new();
     g_byte_array_append(header, (const guint8 *)FORMAT_MAGIC, MAGIC_BYTES);
-    format_put(header, FORMAT_VERSION, 4);
+    put_fixed(header, FORMAT_VERSION, 4);
     write_bytes(writer, header);
 
     g_autoptr(GByteArray) frame = frame_begin(TAG_ORIGIN);
     for (size_t i = 0; i < ORIGIN_FIELD_COUNT; i++)
         format_put_text(frame, origin->texts[i]);
-    format_put(frame, origin->is_software, 1);
+    put_fixed(frame, origin->is_software, 1);
     write_frame(writer, frame);
     return conclude(writer, err);
 }
@@ -110,8 +110,8 @@ uint32_t recording_writer_add_take(struct recording_writer *writer, const struct
     format_put_text(frame, spec->scenario);
     format_put_text(frame, spec->name);
     g_byte_array_append(frame, (const guint8 *)stamps, sizeof stamps);
-    format_put(frame, spec->domain.point_count, 8);
-    format_put(frame, tape->output_count, 1);
+    put_fixed(frame, spec->domain.point_count, 8);
+    put_fixed(frame, tape->output_count, 1);
 
     g_mutex_lock(&writer->lock);
     write_frame(writer, frame);
@@ -138,7 +138,7 @@ static const struct tape *tape_of(struct recording_writer *writer, uint32_t take
 static GByteArray *part_begin(enum tag tag, uint32_t take)
 {
     GByteArray *frame = frame_begin(tag);
-    format_put(frame, take, 4);
+    put_fixed(frame, take, 4);
     return frame;
 }
 
@@ -166,8 +166,8 @@ enum status recording_writer_add_results(struct recording_writer *writer, uint32
             /* Cut where a replay's blocks are likely to be cut. */
             part = MIN(count - done, PACK_MAX_LANES - (first + done) % PACK_MAX_LANES);
             GByteArray *frame = part_begin(TAG_DATA, take);
-            format_put(frame, output, 1);
-            format_put(frame, first + done, 8);
+            put_fixed(frame, output, 1);
+            put_fixed(frame, first + done, 8);
             part_finish(writer, frame, packer, type, plane_from(type, planes[output], done), part);
         }
     }
@@ -204,7 +204,7 @@ void recording_writer_add_lack(struct recording_writer *writer, uint32_t take, e
                                const char *reason)
 {
     g_autoptr(GByteArray) frame = part_begin(TAG_LACK, take);
-    format_put(frame, status == STATUS_UNSUPPORTED ? LACK_UNSUPPORTED : LACK_ERROR, 1);
+    put_fixed(frame, status == STATUS_UNSUPPORTED ? LACK_UNSUPPORTED : LACK_ERROR, 1);
     format_put_text(frame, reason);
 
     g_mutex_lock(&writer->lock);
@@ -220,7 +220,7 @@ enum status recording_writer_finish(struct recording_writer *writer, struct erro
         recording_writer_add_lack(writer, take, STATUS_FAILED,
                                   "the recorded run did not reach all points");
     g_autoptr(GByteArray) frame = frame_begin(TAG_END);
-    format_put(frame, writer->chain, 4);
+    put_fixed(frame, writer->chain, 4);
     write_frame(writer, frame);
     if (!writer->error_number && (fflush(writer->file) != 0 || fsync(fileno(writer->file)) != 0))
         writer->error_number = errno;

@@ -1,6 +1,6 @@
 #include "core/reference/magnify.h"
 
-#include "core/reference/spelling.h"
+#include "core/reference/irrational.h"
 
 struct magnified {
     uint32_t node;
@@ -16,7 +16,7 @@ static struct magnified magnify_node(struct tape *tape, uint32_t index,
     struct magnified b = magnified[operands[1]];
     switch (type_is_float(node.type) ? node.op : OP_COUNT) {
     case OP_EXP: {
-        uint32_t shift = log_of_base_node(tape, OP_EXP2);
+        uint32_t shift = irrational(tape, IRRATIONAL_LN_2);
         shift = binary(tape, OP_MUL, shift, number(tape, TYPE_F64, MAGNIFICATION_BITS));
         uint32_t shifted = binary(tape, OP_ADD, convert(tape, TYPE_F64, operands[0]), shift);
         return (struct magnified){unary(tape, OP_EXP, shifted), true};

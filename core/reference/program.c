@@ -30,9 +30,35 @@ static struct instruction instruction_of(const struct tape *tape, uint32_t index
     return instruction;
 }
 
+static uint32_t unconverted(const struct tape *tape, uint32_t index)
+{
+    const struct node *node = &tape->nodes[index];
+    bool is_between_floats = node->op == OP_CONVERT && type_is_float(node->type) &&
+                             type_is_float(tape->nodes[node->operands[0]].type);
+    return is_between_floats ? node->operands[0] : index;
+}
+
+/* A ball is the same in every float type, so only an op that rounds needs the conversion before it.
+ * Destroys tape. The result is ill-typed, and fit only to be assembled. */
+static struct tape *without_float_conversions(struct tape *tape)
+{
+    for (uint32_t i = 0; i < tape->node_count; i++) {
+        struct node *node = &tape->nodes[i];
+        bool rounds = node->op == OP_ROUNDED || node->op == OP_BITS;
+        for (unsigned k = 0; !rounds && k < node->operand_count; k++)
+            node->operands[k] = unconverted(tape, node->operands[k]);
+    }
+    for (uint32_t k = 0; k < tape->output_count; k++)
+        tape->outputs[k].node = unconverted(tape, tape->outputs[k].node);
+    struct tape *pruned = tape_prune(tape);
+    tape_destroy(tape);
+    return pruned;
+}
+
 /* Takes rewritten, and destroys it. */
 static struct program *assemble(struct tape *rewritten, bool is_precise)
 {
+    rewritten = without_float_conversions(rewritten);
     g_autofree uint32_t *registers = g_new(uint32_t, rewritten->node_count);
 
     struct program *program = g_new0(struct program, 1);

@@ -1,15 +1,14 @@
 #include "core/reference/reference.h"
 
+#include "core/expr/function.h"
 #include "core/expr/plane.h"
 
+/* Only functions, and the modulo that rewrite.c finds, have more precise rules. */
 static bool gains_from_second_tier(const struct tape *tape)
 {
-    for (uint32_t i = 0; i < tape->node_count; i++) {
-        enum op op = tape->nodes[i].op;
-        if (op_calls_library(op) || op == OP_POWN || op == OP_SINPI || op == OP_FLOOR ||
-            op == OP_SQRT)
+    for (uint32_t i = 0; i < tape->node_count; i++)
+        if (function_rule(tape->nodes[i].op) || tape->nodes[i].op == OP_FLOOR)
             return true;
-    }
     return false;
 }
 

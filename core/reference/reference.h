@@ -9,7 +9,7 @@
 struct reference {
     struct tape *tape; /* lowered and shared */
     struct program *first;
-    struct program *second;    /* NULL if it would be no more precise than the first */
+    struct program *second;    /* NULL for plain arithmetic, which it would not improve */
     struct program *magnified; /* in its place with needs_f64, for results that are tiny */
 };
 

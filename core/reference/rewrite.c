@@ -1,12 +1,97 @@
 #include "core/reference/rewrite.h"
 
-#include "core/reference/identities.h"
-#include "core/reference/spelling.h"
+#include "core/expr/formula.h"
+#include "core/expr/function.h"
+#include "core/reference/irrational.h"
 
-/* Up to this, a constant exponent becomes multiplications, which keep an exact result exact. */
 enum {
-    GREATEST_MULTIPLIED_POWER = 16
+    /* Up to this, a constant exponent becomes multiplications, which keep an exact result exact. */
+    GREATEST_MULTIPLIED_POWER = 16,
+    /* A precise formula may have hundreds of steps. Past this, the library's precision must do. */
+    MOST_PRECISE_NODES = 1 << 19,
 };
+
+/* The inputs of a formula. */
+enum name {
+    NAME_X,
+    NAME_Y,
+    NAME_INF,
+    NAME_PI,
+    NAME_LN2,
+    NAME_LN10,
+    NAME_ANY,
+    NAME_COUNT,
+};
+
+static const char *const names[NAME_COUNT + 1] = {"x", "y", "inf", "pi", "ln2", "ln10", "any"};
+
+struct rewriting {
+    struct tape *tape;
+    bool is_precise;
+    uint32_t constants[NAME_COUNT];
+    GHashTable *formulas; /* the tapes of those met so far, by the address of their text */
+};
+
+/* Gets a node that is no leaf, and whose operands are already on the tape. */
+typedef uint32_t append_fn(struct rewriting *rewriting, struct node node);
+
+static append_fn append_rewritten;
+
+static uint32_t append_as_is(struct rewriting *rewriting, struct node node)
+{
+    return tape_add_node(rewriting->tape, node);
+}
+
+static void append_tape(struct rewriting *rewriting, const struct tape *source, append_fn *append,
+                        const uint32_t *inputs, uint32_t *outputs)
+{
+    g_autofree uint32_t *moved = g_new(uint32_t, source->node_count);
+    for (uint32_t i = 0; i < source->node_count; i++) {
+        struct node node = source->nodes[i];
+        for (unsigned k = 0; k < node.operand_count; k++)
+            node.operands[k] = moved[node.operands[k]];
+        if (node.op == OP_INPUT)
+            moved[i] = inputs[node.immediate];
+        else if (node.op == OP_CONSTANT)
+            moved[i] = tape_add_constant(rewriting->tape, node.type, node.immediate);
+        else
+            moved[i] = append(rewriting, node);
+    }
+    for (uint32_t k = 0; k < source->output_count; k++)
+        outputs[k] = moved[source->outputs[k].node];
+}
+
+/* NULL if the function stays as it is. */
+static const char *formula_for(const struct rewriting *rewriting, const struct function_rule *rule,
+                               enum type type)
+{
+    if (rule->formula || !rewriting->is_precise || rewriting->tape->node_count > MOST_PRECISE_NODES)
+        return rule->formula;
+    return type != TYPE_F64 && rule->narrow_formula ? rule->narrow_formula : rule->precise_formula;
+}
+
+static uint32_t append_function(struct rewriting *rewriting, struct node node)
+{
+    const struct function_rule *rule = function_rule(node.op);
+    const char *text = formula_for(rewriting, rule, node.type);
+    if (!text)
+        return append_as_is(rewriting, node);
+    struct tape *formula = g_hash_table_lookup(rewriting->formulas, text);
+    if (!formula) {
+        formula = formula_parse(text, names, TYPE_F64);
+        g_hash_table_insert(rewriting->formulas, (char *)text, formula);
+    }
+
+    struct tape *tape = rewriting->tape;
+    uint32_t inputs[NAME_COUNT];
+    memcpy(inputs, rewriting->constants, sizeof inputs);
+    for (unsigned k = 0; k < node.operand_count; k++)
+        inputs[NAME_X + k] = convert(tape, TYPE_F64, node.operands[k]);
+    uint32_t result = 0;
+    append_tape(rewriting, formula, rule->formula ? append_rewritten : append_as_is, inputs,
+                &result);
+    return convert(tape, node.type, result);
+}
 
 static uint32_t multiplied_power(struct tape *tape, uint32_t base, unsigned exponent)
 {
@@ -19,46 +104,13 @@ static uint32_t multiplied_power(struct tape *tape, uint32_t base, unsigned expo
     return power;
 }
 
-static uint32_t rewrite_pow(struct tape *tape, uint32_t base, uint32_t exponent, bool is_precise)
+static uint32_t append_power(struct rewriting *rewriting, struct node node)
 {
-    const struct node given = tape->nodes[exponent];
-    enum type type = tape->nodes[base].type;
-    if (given.op == OP_CONSTANT) {
-        double value = number_of(given.type, given.immediate);
-        if (value >= 2 && value <= GREATEST_MULTIPLIED_POWER && value == rint(value))
-            return multiplied_power(tape, base, (unsigned)value);
-    }
-    exponent = convert(tape, type, exponent);
-    uint32_t general = binary(tape, OP_POW, base, exponent);
-    if (!is_precise)
-        return general;
-    uint32_t product = binary(tape, OP_MUL, exponent, unary(tape, OP_LOG, base));
-    uint32_t is_special =
-        binary(tape, OP_OR, unary(tape, OP_ISNAN, product), unary(tape, OP_ISINF, product));
-    return where(tape, is_special, general, unary(tape, OP_EXP, product));
-}
-
-/* sin(pi r), where r is how far x lies above an even integer or below an odd one, exactly. */
-static uint32_t rewrite_sinpi(struct tape *tape, uint32_t given)
-{
-    static const double pi[] = {0x1.921fb54442d18p+1, 0x1.1a62633145c07p-53,
-                                -0x1.f1976b7ed8fbcp-109};
-    uint32_t x = convert(tape, TYPE_F64, given);
-    uint32_t whole = unary(tape, OP_RINT, x);
-    uint32_t half = with_number(tape, OP_MUL, whole, 0.5);
-    uint32_t is_even = binary(tape, OP_EQ, half, unary(tape, OP_FLOOR, half));
-    uint32_t rest =
-        where(tape, is_even, binary(tape, OP_SUB, x, whole), binary(tape, OP_SUB, whole, x));
-    uint32_t size = unary(tape, OP_ABS, rest);
-    uint32_t angle = binary(tape, OP_MUL, rest, irrational(tape, pi));
-    /* So small an angle is its own sine, within the margin of pi's radius, and can be magnified. */
-    uint32_t is_tiny = with_number(tape, OP_LT, size, 0x1p-100);
-    uint32_t sine = where(tape, is_tiny, angle, unary(tape, OP_SIN, angle));
-    uint32_t is_peak = with_number(tape, OP_EQ, size, 0.5);
-    sine = where(tape, is_peak, with_number(tape, OP_MUL, rest, 2), sine);
-    uint32_t is_zero = with_number(tape, OP_EQ, size, 0);
-    sine = where(tape, is_zero, with_number(tape, OP_MUL, x, 0), sine);
-    return convert(tape, tape->nodes[given].type, sine);
+    const struct node *exponent = &rewriting->tape->nodes[node.operands[1]];
+    double value = exponent->op == OP_CONSTANT ? number_of(exponent->type, exponent->immediate) : 0;
+    if (value >= 2 && value <= GREATEST_MULTIPLIED_POWER && value == rint(value))
+        return multiplied_power(rewriting->tape, node.operands[0], (unsigned)value);
+    return append_function(rewriting, node);
 }
 
 /* Finds the b of a - b * floor(a / b), where product is what is taken from a. */
@@ -94,21 +146,24 @@ static uint32_t rewrite_root_difference(struct tape *tape, uint32_t a, uint32_t 
 }
 
 /* Where x and y are close, and so positive and finite, this is log1p((x - y) / y). */
-static uint32_t rewrite_log_difference(struct tape *tape, uint32_t a, uint32_t b)
+static uint32_t rewrite_log_difference(struct rewriting *rewriting, uint32_t a, uint32_t b)
 {
+    struct tape *tape = rewriting->tape;
     uint32_t y = tape->nodes[b].operands[0];
     uint32_t gap = binary(tape, OP_SUB, tape->nodes[a].operands[0], y);
     uint32_t reach = binary(tape, OP_MUL, y, number(tape, tape->nodes[y].type, 0x1p-10));
     uint32_t is_close = binary(tape, OP_LT, unary(tape, OP_ABS, gap), reach);
-    struct node close = {
-        .op = OP_LOG1P, .operand_count = 1, .operands = {binary(tape, OP_DIV, gap, y)}};
+    struct node close = tape->nodes[a];
+    close.op = OP_LOG1P;
+    close.operands[0] = binary(tape, OP_DIV, gap, y);
     uint32_t difference = binary(tape, OP_SUB, a, b);
-    return where(tape, is_close, append_precisely(tape, close), difference);
+    return where(tape, is_close, append_function(rewriting, close), difference);
 }
 
 /* The common differences in which more digits cancel than a ball has. */
-static uint32_t rewrite_difference(struct tape *tape, struct node node)
+static uint32_t rewrite_difference(struct rewriting *rewriting, struct node node)
 {
+    struct tape *tape = rewriting->tape;
     uint32_t a = node.operands[0];
     uint32_t b = node.operands[1];
     uint32_t divisor = 0;
@@ -117,65 +172,63 @@ static uint32_t rewrite_difference(struct tape *tape, struct node node)
     if (tape->nodes[a].op == OP_SQRT && tape->nodes[b].op == OP_SQRT)
         return rewrite_root_difference(tape, a, b);
     if (tape->nodes[a].op == OP_LOG && tape->nodes[b].op == OP_LOG)
-        return rewrite_log_difference(tape, a, b);
+        return rewrite_log_difference(rewriting, a, b);
     return tape_add_node(tape, node);
 }
 
-/* node's operands are already nodes of tape. */
-static uint32_t rewrite_node(struct tape *tape, struct node node, bool is_precise)
+static uint32_t append_rewritten(struct rewriting *rewriting, struct node node)
 {
+    struct tape *tape = rewriting->tape;
     uint32_t a = node.operands[0];
     uint32_t b = node.operands[1];
     switch (node.op) {
-    case OP_CONSTANT:
-        return tape_add_constant(tape, node.type, node.immediate);
     case OP_OPAQUE:
         /* bits() sees an input's NaN only if nothing stands between them. */
         return tape->nodes[a].op == OP_INPUT && type_is_float(node.type)
                    ? unary(tape, OP_NEG, unary(tape, OP_NEG, a))
                    : a;
     case OP_SUB:
-        return is_precise ? rewrite_difference(tape, node) : tape_add_node(tape, node);
+        return rewriting->is_precise ? rewrite_difference(rewriting, node)
+                                     : tape_add_node(tape, node);
     case OP_FMA:
         return binary(tape, OP_ADD, binary(tape, OP_MUL, a, b), node.operands[2]);
-    case OP_RSQRT:
-        return binary(tape, OP_DIV, number(tape, node.type, 1), unary(tape, OP_SQRT, a));
-    case OP_HYPOT: {
-        uint32_t sum = binary(tape, OP_ADD, binary(tape, OP_MUL, a, a), binary(tape, OP_MUL, b, b));
-        uint32_t is_infinite =
-            binary(tape, OP_OR, unary(tape, OP_ISINF, a), unary(tape, OP_ISINF, b));
-        return where(tape, is_infinite, number(tape, node.type, INFINITY),
-                     unary(tape, OP_SQRT, sum));
-    }
     case OP_LDEXP:
         return binary(tape, OP_MUL, a, unary(tape, OP_EXP2, convert(tape, node.type, b)));
-    case OP_SINPI:
-        return rewrite_sinpi(tape, a);
     case OP_POW:
     case OP_POWN:
-        return rewrite_pow(tape, a, b, is_precise);
+        return append_power(rewriting, node);
     default:
-        return is_precise ? append_precisely(tape, node) : tape_add_node(tape, node);
+        return function_rule(node.op) ? append_function(rewriting, node)
+                                      : tape_add_node(tape, node);
     }
+}
+
+/* Zero, with a radius of 1: what is left of a term that fitted neither head nor tail. */
+static uint32_t unit_ball(struct tape *tape)
+{
+    uint32_t large = with_number(tape, OP_ADD, number(tape, TYPE_F64, 0x1p120), 0x1p60);
+    return binary(tape, OP_SUB, with_number(tape, OP_ADD, large, 1), large);
 }
 
 struct tape *rewrite_for_rules(const struct tape *tape, bool is_precise)
 {
-    struct tape *rewritten = tape_create();
-    g_autofree uint32_t *moved = g_new(uint32_t, tape->node_count);
-    for (uint32_t i = 0; i < tape->input_count; i++)
-        moved[tape->inputs[i].node] =
-            tape_add_input(rewritten, tape->inputs[i].name, tape->inputs[i].type);
-    for (uint32_t i = 0; i < tape->node_count; i++) {
-        struct node node = tape->nodes[i];
-        for (unsigned k = 0; k < node.operand_count; k++)
-            node.operands[k] = moved[node.operands[k]];
-        if (node.op != OP_INPUT)
-            moved[i] = rewrite_node(rewritten, node, is_precise);
-    }
-    for (uint32_t i = 0; i < tape->output_count; i++)
-        tape_add_output(rewritten, tape->outputs[i].name, moved[tape->outputs[i].node]);
-    struct tape *pruned = tape_prune(rewritten);
-    tape_destroy(rewritten);
+    g_autoptr(GHashTable) formulas =
+        g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)tape_destroy);
+    struct rewriting rewriting = {
+        .tape = tape_create(), .is_precise = is_precise, .formulas = formulas};
+    uint32_t inputs[TAPE_MAX_INPUTS], outputs[TAPE_MAX_OUTPUTS];
+    for (uint32_t k = 0; k < tape->input_count; k++)
+        inputs[k] = tape_add_input(rewriting.tape, tape->inputs[k].name, tape->inputs[k].type);
+    rewriting.constants[NAME_INF] = number(rewriting.tape, TYPE_F64, INFINITY);
+    rewriting.constants[NAME_PI] = irrational(rewriting.tape, IRRATIONAL_PI);
+    rewriting.constants[NAME_LN2] = irrational(rewriting.tape, IRRATIONAL_LN_2);
+    rewriting.constants[NAME_LN10] = irrational(rewriting.tape, IRRATIONAL_LN_10);
+    rewriting.constants[NAME_ANY] = unit_ball(rewriting.tape);
+
+    append_tape(&rewriting, tape, append_rewritten, inputs, outputs);
+    for (uint32_t k = 0; k < tape->output_count; k++)
+        tape_add_output(rewriting.tape, tape->outputs[k].name, outputs[k]);
+    struct tape *pruned = tape_prune(rewriting.tape);
+    tape_destroy(rewriting.tape);
     return pruned;
 }

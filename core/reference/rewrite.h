@@ -4,5 +4,5 @@
 
 #include "core/expr/tape.h"
 
-/* tape holds primitive ops only. With is_precise, identities.h is applied too. */
+/* tape holds primitive ops only. With is_precise, the precise formulas are used too. */
 struct tape *rewrite_for_rules(const struct tape *tape, bool is_precise);

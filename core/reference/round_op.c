@@ -1,5 +1,6 @@
 #include "core/reference/round_op.h"
 
+#include "core/expr/function.h"
 #include "core/expr/plane.h"
 #include "core/reference/reference.h"
 
@@ -49,13 +50,10 @@ static struct evaluator *evaluator_of_op(enum op op, enum type type)
     return workshop->evaluators[op][type];
 }
 
-/* Whether a function of a finite operand nears this value from zero's side, and never reaches it.
- */
 static bool is_limit(enum op op, double value)
 {
-    return op == OP_TANH || op == OP_ERF
-               ? fabs(value) == 1
-               : (op == OP_EXPM1 && value == -1) || (op == OP_ERFC && value == 2);
+    const double *limits = function_rule(op)->limits;
+    return value != 0 && (value == limits[0] || value == limits[1]);
 }
 
 /* Also decides what a ball alone cannot: that a saturated function falls short of its limit. */

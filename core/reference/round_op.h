@@ -3,6 +3,6 @@
 
 #include "core/exact/exact.h"
 
-/* exact_round_op over planes, for the ops from rsqrt to erfc in the op table. */
+/* exact_round_op over planes, for the ops with a function_rule. */
 void reference_round_op(enum op op, enum type type, enum rounding rounding,
                         const void *const *operand_planes, size_t count, void *result_plane);

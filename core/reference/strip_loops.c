@@ -178,12 +178,54 @@ PORTABLE struct rule typed_rule(enum op op, enum type type, enum type operand_ty
     return (struct rule){.op = op, .type = type, .operand_type = operand_type};
 }
 
+/* Whether all heads are f32s of one binade, and so large that SLEEF is slow to reduce them. */
+PORTABLE bool are_large_f32s(struct operands o)
+{
+    uint64_t first = bits_of_double(o.a->head[0]);
+    if (!(fabs(o.a->head[0]) >= 0x1p46 && fabs(o.a->head[0]) < 0x1p128))
+        return false;
+    uint64_t strays = 0;
+    for (size_t i = 0; i < o.count; i++) {
+        uint64_t bits = bits_of_double(o.a->head[i]);
+        strays |= (bits ^ first) >> 52 | bits << 35;
+    }
+    return strays == 0;
+}
+
+/* For each such head, the angle from -pi / 2 to pi / 2 whose sine is the op's result. A head is a
+ * whole number of its binade's steps, so one step's fraction of a turn serves them all. */
+PORTABLE void reduce_large_f32s(enum op op, struct operands o, struct strip *angles)
+{
+    double step = power_of_two(ilogb(o.a->head[0]) - 23);
+    struct ball turn = turns_of(step);
+    double lead = op == OP_COS ? 0.5 : 0.0;
+    /* There are under 2^24 steps of at most 5 turns, and the low parts lose under 2^-76 half turns.
+     */
+    double floor_radius = turn.radius * 0x1p27 + 0x1p-74;
+#pragma GCC ivdep
+    for (size_t i = 0; i < o.count; i++) {
+        double halves = o.a->head[i] * (2 / step);
+        double high = halves * turn.head;
+        double low = fma(halves, turn.head, -high) + halves * turn.tail;
+        double whole = rint(high + lead);
+        double angle = (high - (whole - lead) + low) * M_PI;
+        angle = times_sign(angle, double_of_bits((uint64_t)integer_of_double(whole) << 63));
+        strip_set(angles, i, ball_of(angle, 0.0, fabs(angle) * 0x1p-50 + floor_radius));
+    }
+}
+
 PORTABLE uint64_t apply_library_op(enum op op, struct rule given, struct operands o)
 {
     struct rule rule = typed_rule(op, TYPE_F64, TYPE_F64);
     if (op_has_precise_rule(op) && given.is_precise) {
         rule.is_precise = true;
         return apply_function(rule, o);
+    }
+    struct strip angles;
+    if ((op == OP_SIN || op == OP_COS) && given.operand_is_double && are_large_f32s(o)) {
+        reduce_large_f32s(op, o, &angles);
+        o.a = o.b = &angles;
+        return apply_function(typed_rule(OP_SIN, TYPE_F64, TYPE_F64), o);
     }
     if (op != OP_POW && op != OP_ATAN2 && given.operand_is_double) {
         rule.operand_is_double = true;

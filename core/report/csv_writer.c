@@ -47,6 +47,11 @@ static bool could_be_formula(const char *text)
     return first != '\0' && strchr("=+-@\t\r\n", first) && !is_negative_number(text);
 }
 
+const char *csv_unguarded(const char *cell)
+{
+    return cell + (*cell == '\'' && could_be_formula(cell + 1));
+}
+
 static bool needs_quotes(const char *text, size_t length)
 {
     /* LibreOffice splits at commas, semicolons and tabs alike, unless told otherwise. */
@@ -114,10 +119,17 @@ void csv_add_bits(struct csv_writer *csv, enum type type, uint64_t bits)
     csv_add_number(csv, value_bits_text(type, bits, text));
 }
 
+/* A first "v" is thus always the prefix. */
+bool csv_version_takes_prefix(const char *version)
+{
+    return *version == 'v' || (*version && !g_ascii_isalpha(*version));
+}
+
 void csv_add_version(struct csv_writer *csv, const char *version)
 {
-    g_autofree char *text = version && *version ? g_strconcat("v", version, NULL) : NULL;
-    csv_add_text(csv, text);
+    g_autofree char *prefixed =
+        version && csv_version_takes_prefix(version) ? g_strconcat("v", version, NULL) : NULL;
+    csv_add_text(csv, prefixed ? prefixed : version);
 }
 
 void csv_end_row(struct csv_writer *csv)

@@ -26,6 +26,10 @@ GString *csv_end(struct csv_writer *csv);
 
 /* Any bytes, or NULL. They come out as valid UTF-8 that is no formula. */
 void csv_add_text(struct csv_writer *csv, const char *text);
+
+/* cell without the apostrophe that csv_add_text puts before a formula. */
+const char *csv_unguarded(const char *cell);
+
 void csv_add_empty(struct csv_writer *csv, unsigned cells);
 
 /* A number that is already spelled, with a decimal point. */
@@ -36,7 +40,8 @@ void csv_add_count(struct csv_writer *csv, uint64_t count);
 void csv_add_figure(struct csv_writer *csv, double figure);
 void csv_add_bits(struct csv_writer *csv, enum type type, uint64_t bits);
 
-/* "v550.120", which no spreadsheet shortens to 550.12. */
+/* "v550.120", which no spreadsheet shortens to 550.12; but "Mesa 22.3.6". */
 void csv_add_version(struct csv_writer *csv, const char *version);
+bool csv_version_takes_prefix(const char *version);
 
 void csv_end_row(struct csv_writer *csv);

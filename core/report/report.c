@@ -1,5 +1,6 @@
 #include "core/report/report.h"
 
+#include "backends/target.h"
 #include "core/picture/picture.h"
 #include "core/report/file_names.h"
 #include "core/report/manifest.h"
@@ -180,9 +181,9 @@ char *report_point_text(const struct case_spec *spec, uint64_t point, const char
 
 const char *target_kind(const struct target_result *target)
 {
-    if (!target->source_extension)
+    if (!target->source_extension && !g_str_has_prefix(target->name, TARGET_REPLAY_PREFIX))
         return "builtin";
-    if (!*target->device)
+    if (target->source_extension && !*target->device)
         return "absent";
     return target->is_software ? "software" : "hardware";
 }

@@ -60,5 +60,6 @@ enum status report_publish(struct report *report, GString *page, struct error *e
  * it. */
 char *report_point_text(const struct case_spec *spec, uint64_t point, const char *searched);
 
-/* "builtin", "hardware" or "software"; "absent" if no device was found for it. */
+/* "builtin", "hardware" or "software"; "absent" if no device was found for it. A replay is of
+ * hardware, unless its recording says software. */
 const char *target_kind(const struct target_result *target);

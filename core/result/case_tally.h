@@ -8,8 +8,9 @@
 #include "core/result/spans.h"
 
 struct tally_target {
-    enum status status; /* OK, UNSUPPORTED or FAILED; unless OK, its rows' tallies mean nothing */
-    char *reason;       /* unless OK */
+    enum status status;   /* OK, UNSUPPORTED or FAILED; unless OK, its rows' tallies mean nothing */
+    char *reason;         /* unless OK */
+    struct span broke_at; /* if FAILED, points on which to try it again; empty after a merge */
     char *source, *against_source; /* what it compiled; may be NULL */
     bool is_baseline;              /* the case is judged against this very target */
 };

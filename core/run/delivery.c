@@ -3,11 +3,6 @@
 #include "core/expr/plane.h"
 #include "core/run/screening.h"
 
-static size_t most_tasks(const struct run_plan *plan)
-{
-    return 2 * plan->shown_count + 1;
-}
-
 void delivery_init(struct delivery *delivery, struct schedule *schedule, unsigned thread,
                    unsigned which)
 {
@@ -17,9 +12,9 @@ void delivery_init(struct delivery *delivery, struct schedule *schedule, unsigne
         .schedule = schedule,
         .plan = plan,
         .slots = {first + which, first + 1 - which},
-        .is_running = g_new(bool, most_tasks(plan)),
+        .is_running = g_new(bool, job_most_tasks(plan)),
         .inputs = g_malloc(DELIVERY_AREA_BYTES),
-        .fed = g_new0(uint8_t *, most_tasks(plan)),
+        .fed = g_new0(uint8_t *, job_most_tasks(plan)),
         .facts = g_new0(const struct worker_facts *, plan->target_count),
     };
     struct error unused; /* a device that did not start fails its compiles */
@@ -30,7 +25,7 @@ void delivery_init(struct delivery *delivery, struct schedule *schedule, unsigne
 
 void delivery_clear(struct delivery *delivery)
 {
-    for (size_t task = 0; task < most_tasks(delivery->plan); task++)
+    for (size_t task = 0; task < job_most_tasks(delivery->plan); task++)
         g_free(delivery->fed[task]);
     g_free(delivery->fed);
     g_free(delivery->facts);
@@ -142,7 +137,7 @@ bool delivery_await(struct delivery *delivery)
                                             : STATUS_OK;
         /* Once the run has failed, its devices are abandoned, which is no fault of theirs. */
         if (status != STATUS_OK && !schedule_has_failed(delivery->schedule))
-            job_fail_task(job, delivery->plan, task, err.message);
+            job_fail_task(job, delivery->plan, task, delivery->block.span, err.message);
     }
     return !schedule_has_failed(delivery->schedule) && job_needed_tasks(job, delivery->is_running);
 }

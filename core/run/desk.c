@@ -8,25 +8,6 @@ static struct walker *walker_for(const struct run_plan *plan, const struct task 
     return walker_create(task->build.tape, run_builtin_style(&target->target));
 }
 
-static void prepare_for_undefined(struct desk *desk)
-{
-    const struct job *job = desk->job;
-    const struct tape *tapes[] = {job->spec->expression, job->spec->against};
-    bool may_be_undefined = false;
-    for (size_t k = 0; job->baseline_tasks && k < G_N_ELEMENTS(tapes); k++) {
-        if (!tapes[k] || !tape_may_be_undefined(tapes[k]))
-            continue;
-        may_be_undefined = true;
-        if (job->spec->baseline == BASELINE_SAME_TARGET || !desk->walkers[job->baseline_tasks[0]])
-            desk->undefined_walkers[k] =
-                walker_create(tapes[k], (struct walker_style){.ideal = true});
-    }
-    if (may_be_undefined)
-        desk->undefined_room = g_malloc_n(tapes[0]->output_count, (size_t)2 * CHUNK_POINTS);
-    for (uint32_t k = 0; may_be_undefined && k < tapes[0]->output_count; k++)
-        desk->evidence.undefined[k] = desk->undefined_room + (size_t)k * CHUNK_POINTS;
-}
-
 struct desk *desk_create(const struct run_plan *plan, struct job *job)
 {
     const struct case_tally *tally = job->tally;
@@ -45,7 +26,7 @@ struct desk *desk_create(const struct run_plan *plan, struct job *job)
         .outputs = g_malloc_n(job->task_count, sizeof *desk->outputs),
         .walkers = g_new(struct walker *, job->task_count),
         .input_room = g_new(uint64_t, (size_t)job->spec->expression->input_count * CHUNK_POINTS),
-        .output_room = g_new(uint64_t, (job->task_count + 1) * outputs * CHUNK_POINTS),
+        .output_room = g_new(uint64_t, job->task_count * outputs * CHUNK_POINTS),
         .expected_room = g_new(uint64_t, outputs * CHUNK_POINTS),
     };
     desk->findings.rows = job->screen ? NULL : desk->sums.rows;
@@ -54,7 +35,7 @@ struct desk *desk_create(const struct run_plan *plan, struct job *job)
         desk->findings.marks = g_new(uint16_t, rows * CHUNK_POINTS);
     for (size_t task = 0; task < job->task_count; task++)
         desk->walkers[task] = walker_for(plan, &job->tasks[task]);
-    prepare_for_undefined(desk);
+    desk->undefined_finder = undefined_finder_create(job->spec, &desk->evidence);
     return desk;
 }
 
@@ -65,17 +46,15 @@ void desk_destroy(struct desk *desk)
     judge_destroy(desk->judge);
     for (size_t task = 0; task < desk->job->task_count; task++)
         walker_destroy(desk->walkers[task]);
-    for (size_t k = 0; k < G_N_ELEMENTS(desk->undefined_walkers); k++)
-        walker_destroy(desk->undefined_walkers[k]);
+    undefined_finder_destroy(desk->undefined_finder);
     void *owned[] = {desk->sums.rows,        desk->sums.pairs,
                      desk->evidence.results, desk->evidence.baselines,
                      desk->findings.chunks,  desk->findings.marks,
                      desk->outputs,          desk->walkers,
                      desk->input_room,       desk->output_room,
-                     desk->expected_room,    desk->undefined_room};
+                     desk->expected_room,    desk->report_room};
     for (size_t i = 0; i < G_N_ELEMENTS(owned); i++)
         g_free(owned[i]);
-    g_free(desk->report_room);
     g_free(desk);
 }
 
@@ -95,46 +74,30 @@ static void gather_inputs(struct desk *desk, const struct delivery *delivery, st
     }
 }
 
-/* Into the rooms of this number; undefined may be NULL. */
-static void walk(struct desk *desk, struct walker *walker, size_t room, uint8_t *undefined,
-                 const void **planes)
+/* undefined is as for walker_run. */
+static void walk(struct desk *desk, size_t task, uint8_t *const *undefined)
 {
     uint32_t outputs = desk->job->spec->expression->output_count;
-    uint8_t *flags[TAPE_MAX_OUTPUTS];
-    for (uint32_t k = 0; k < outputs; k++) {
-        planes[k] = desk->output_room + (room * outputs + k) * CHUNK_POINTS;
-        flags[k] = undefined ? undefined + (size_t)k * CHUNK_POINTS : NULL;
-    }
-    walker_run(walker, desk->evidence.inputs, desk->evidence.count, (void *const *)planes,
-               undefined ? flags : NULL);
-}
-
-static void find_undefined(struct desk *desk)
-{
-    size_t size = (size_t)desk->job->spec->expression->output_count * CHUNK_POINTS;
-    const void *unused[TAPE_MAX_OUTPUTS];
-    struct walker *const *walkers = desk->undefined_walkers;
-    if (walkers[0] || walkers[1])
-        walk(desk, walkers[0] ? walkers[0] : walkers[1], desk->job->task_count,
-             desk->undefined_room, unused);
-    if (!walkers[0] || !walkers[1])
-        return;
-    walk(desk, walkers[1], desk->job->task_count, desk->undefined_room + size, unused);
-    for (size_t i = 0; i < size; i++)
-        desk->undefined_room[i] |= desk->undefined_room[size + i];
+    for (uint32_t k = 0; k < outputs; k++)
+        desk->outputs[task][k] = desk->output_room + (task * outputs + k) * CHUNK_POINTS;
+    walker_run(desk->walkers[task], desk->evidence.inputs, desk->evidence.count,
+               (void *const *)desk->outputs[task], undefined);
 }
 
 static void gather_results(struct desk *desk, const struct delivery *delivery, size_t lane)
 {
     const struct job *job = desk->job;
+    /* A walker that computes the baseline finds its undefined points on the way. */
+    bool baseline_tells = desk->undefined_finder && job->spec->baseline == BASELINE_TARGET &&
+                          desk->walkers[job->baseline_tasks[0]];
     for (size_t task = 0; task < job->task_count; task++) {
-        bool is_baseline = job->spec->baseline == BASELINE_TARGET && task == job->baseline_tasks[0];
+        bool tells = baseline_tells && task == job->baseline_tasks[0];
         if (delivery->is_running[task] &&
             !delivery_outputs(delivery, task, lane, desk->outputs[task]))
-            walk(desk, desk->walkers[task], task, is_baseline ? desk->undefined_room : NULL,
-                 desk->outputs[task]);
+            walk(desk, task, tells ? (uint8_t *const *)desk->evidence.undefined : NULL);
     }
-    find_undefined(desk);
+    if (!baseline_tells)
+        undefined_finder_run(desk->undefined_finder);
 
     size_t targets = job->tally->target_count;
     for (size_t row = 0; row < job->tally->docket->row_count; row++) {

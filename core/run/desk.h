@@ -3,6 +3,7 @@
 
 #include "core/judge/judge.h"
 #include "core/run/delivery.h"
+#include "core/run/undefined.h"
 
 struct desk {
     const struct run_plan *plan;
@@ -16,10 +17,8 @@ struct desk {
     const void *(*outputs)[TAPE_MAX_OUTPUTS]; /* for each task */
 
     struct walker **walkers; /* for each task that the walker runs */
-    /* A device does not say where a baseline is undefined, so the ideal one is asked. */
-    struct walker *undefined_walkers[2];
+    struct undefined_finder *undefined_finder;
     uint64_t *input_room, *output_room, *expected_room;
-    uint8_t *undefined_room;
     void *report_room; /* review.c's */
 };
 

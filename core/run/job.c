@@ -12,7 +12,8 @@ void job_init(struct job *job, const struct run_plan *plan, size_t index)
 {
     const struct case_spec *spec = plan->cases[index].spec;
     size_t shown = plan->shown_count;
-    *job = (struct job){.index = index, .spec = spec, .tasks = g_new(struct task, 2 * shown + 1)};
+    *job = (struct job){
+        .index = index, .spec = spec, .tasks = g_new(struct task, job_most_tasks(plan))};
     g_mutex_init(&job->lock);
     g_cond_init(&job->changed);
     for (size_t target = 0; target < shown; target++)
@@ -46,6 +47,12 @@ void job_clear(struct job *job, const struct run_plan *plan)
     g_mutex_clear(&job->lock);
 }
 
+static struct span first_chunk(const struct job *job, const struct run_plan *plan)
+{
+    struct span span = g_array_index(plan->cases[job->index].points, struct span, 0);
+    return (struct span){span.first, MIN(span.end, span.first + CHUNK_POINTS)};
+}
+
 /* A target's first reason stands, and its own task speaks before its baseline's. */
 static void put_out_targets(struct job *job, const struct run_plan *plan)
 {
@@ -63,25 +70,38 @@ static void put_out_targets(struct job *job, const struct run_plan *plan)
             is_own ? g_strdup(task->build.reason)
                    : g_strdup_printf("its baseline %s gave no results: %s",
                                      plan->targets[task->target].name, task->build.reason);
+        target->broke_at =
+            span_count(task->failed_at) > 0 ? task->failed_at : first_chunk(job, plan);
     }
 }
 
-static void keep_source(char **kept, struct task *task)
+static void keep_source(char **kept, const struct task *task)
 {
     if (!*kept)
-        *kept = g_steal_pointer(&task->build.source);
+        *kept = g_strdup(task->build.source);
 }
 
 static void find_feeds(struct job *job, const struct run_plan *plan)
 {
     for (struct task *task = job->tasks; task < job->tasks + job->task_count; task++) {
         const struct feed *feed = plan->targets[task->target].feed;
+        if (!feed || task->build.status != STATUS_OK)
+            continue;
         struct error err;
-        if (feed)
-            task->build.status = feed->find(feed->context, job->spec, task->build.tape, &err);
-        if (feed && task->build.status != STATUS_OK)
+        task->build.status = feed->find(feed->context, job->spec, task->build.tape, &err);
+        if (task->build.status != STATUS_OK)
             task->build.reason = g_strdup(err.message);
     }
+}
+
+static const struct tally_target *find_suspect(const struct case_tally *tally)
+{
+    for (size_t index = 0; index < tally->target_count; index++) {
+        const struct tally_target *target = &tally->targets[index];
+        if (target->status == STATUS_OK && span_count(target->broke_at) > 0)
+            return target;
+    }
+    return NULL;
 }
 
 static void put_off_checkpoint(struct job *job, const struct run_plan *plan)
@@ -99,27 +119,42 @@ enum status job_begin(struct job *job, const struct run_plan *plan, struct error
     find_feeds(job, plan);
     for (size_t index = 0; index < plan->shown_count; index++) {
         struct tally_target *target = &job->tally->targets[index];
+        if (target->status == STATUS_FAILED) {
+            target->status = STATUS_OK;
+            g_clear_pointer(&target->reason, g_free);
+        }
         keep_source(&target->source, &job->tasks[index]);
         if (job->spec->baseline == BASELINE_SAME_TARGET)
             keep_source(&target->against_source, &job->tasks[job->baseline_tasks[index]]);
         target->is_baseline = job->baseline_tasks && job->baseline_tasks[index] == index;
     }
     put_out_targets(job, plan);
+    job->suspect = find_suspect(job->tally);
     job->tally->judged_on_device |= job->screen && job->tally->targets[0].status == STATUS_OK;
     put_off_checkpoint(job, plan);
     return STATUS_OK;
 }
 
-void job_fail_task(struct job *job, const struct run_plan *plan, size_t task, const char *reason)
+void job_fail_task(struct job *job, const struct run_plan *plan, size_t task, struct span span,
+                   const char *reason)
 {
     struct worker_build *build = &job->tasks[task].build;
     g_mutex_lock(&job->lock);
     if (build->status == STATUS_OK) {
         build->status = STATUS_FAILED;
         build->reason = g_strdup(reason);
+        job->tasks[task].failed_at = span;
         put_out_targets(job, plan);
     }
     g_mutex_unlock(&job->lock);
+}
+
+bool job_settle_suspect(struct job *job)
+{
+    const struct tally_target *suspect = g_steal_pointer(&job->suspect);
+    if (suspect && suspect->status == STATUS_OK)
+        g_clear_pointer(&job->tally, case_tally_destroy);
+    return suspect != NULL;
 }
 
 void job_fail_screen(struct job *job, const char *reason)
@@ -148,9 +183,16 @@ bool job_drop_failed_screen(struct job *job, const struct run_plan *plan)
         return false;
     worker_release(plan->targets[0].worker, g_steal_pointer(&job->screen));
     case_tally_forget_points(job->tally);
-    job->has_grown = true;
     job->is_cut_short = false;
     return true;
+}
+
+enum status job_checkpoint(const struct job *job, const struct run_plan *plan, struct error *err)
+{
+    if (!plan->checkpoint || !job->tally || is_void(job) || job->is_cut_short ||
+        find_suspect(job->tally))
+        return STATUS_OK;
+    return plan->checkpoint(plan->context, job->index, job->tally, err);
 }
 
 bool job_needed_tasks(struct job *job, bool *is_needed)
@@ -204,17 +246,15 @@ enum status job_leave(struct job *job, const struct run_plan *plan, const struct
         bool is_new = spans_add(job->tally->covered, spans[i]);
         g_assert(is_new);
     }
-    job->has_grown = true;
     job->judging--;
     if (plan->checkpoint && !job->is_paused &&
         g_get_monotonic_time() >= job->checkpoint_due_microseconds) {
         job->is_paused = true;
         while (job->judging > 0)
             g_cond_wait(&job->changed, &job->lock);
-        if (!is_void(job) && !job->is_cut_short)
-            status = plan->checkpoint(plan->context, job->index, job->tally, err);
+        status = job_checkpoint(job, plan, err);
         put_off_checkpoint(job, plan);
-        job->is_paused = job->has_grown = false;
+        job->is_paused = false;
     }
     g_cond_broadcast(&job->changed);
     g_mutex_unlock(&job->lock);

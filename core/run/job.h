@@ -8,6 +8,7 @@
 struct task {
     size_t target;             /* in the plan's targets */
     struct worker_build build; /* for any target: its tape, and whether it can run */
+    struct span failed_at;     /* empty unless it failed on a block */
 };
 
 struct job {
@@ -20,6 +21,10 @@ struct job {
     struct worker_kernel *screen; /* NULL if the host judges */
     struct case_tally *tally;     /* from when it begins */
 
+    /* A target that had broken in the stored tally. Until that is settled, the job's blocks are run
+     * only to see whether it breaks again, and are not judged. NULL otherwise. */
+    const struct tally_target *suspect;
+
     /* Under the run's lock. */
     size_t compiles_left;
     struct backlog backlog;
@@ -31,31 +36,44 @@ struct job {
     GMutex lock;
     GCond changed;
     size_t judging; /* threads that are adding a block to the tally */
-    bool is_paused, has_grown, is_cut_short;
+    bool is_paused, is_cut_short;
     gint64 checkpoint_due_microseconds;
 };
+
+/* A task for each shown target, and for each a baseline. */
+static inline size_t job_most_tasks(const struct run_plan *plan)
+{
+    return 2 * plan->shown_count;
+}
 
 void job_init(struct job *job, const struct run_plan *plan, size_t index);
 
 /* Gives back its kernels, and all else but the tally. Doing so twice is harmless. */
 void job_clear(struct job *job, const struct run_plan *plan);
 
-/* Gets the tally, unless it has it, and tells it what became of the compiles. */
+/* Gets the tally, unless it has it, tells it what became of the tasks, and picks a suspect. */
 enum status job_begin(struct job *job, const struct run_plan *plan, struct error *err);
 
-/* Puts out the shown targets that need this task. */
-void job_fail_task(struct job *job, const struct run_plan *plan, size_t task, const char *reason);
+/* Puts out the shown targets that need this task, which failed on these points. */
+void job_fail_task(struct job *job, const struct run_plan *plan, size_t task, struct span span,
+                   const char *reason);
+
+/* If there is a suspect, settles that and returns true: the job must then begin again. No thread is
+ * in the job. */
+bool job_settle_suspect(struct job *job);
 
 /* Notes why the screen's work is void; no more checkpoints are made of it. */
 void job_fail_screen(struct job *job, const char *reason);
 
-/* Notes that the run's end left part of a block in the tally; no more checkpoints are made of it.
- */
+/* Notes that a stop left part of a block in the tally; no more checkpoints are made of it. */
 void job_cut_short(struct job *job);
 
 /* If the screen has failed, drops it and all that it judged, and returns true. No thread is in the
  * job. */
 bool job_drop_failed_screen(struct job *job, const struct run_plan *plan);
+
+/* Offers the tally to the plan's checkpoint, if it is sound. No thread is adding to it. */
+enum status job_checkpoint(const struct job *job, const struct run_plan *plan, struct error *err);
 
 /* Stores for each task whether a target that is still in needs it. Returns whether any is. */
 bool job_needed_tasks(struct job *job, bool *is_needed);

@@ -31,7 +31,7 @@ static unsigned useful_threads(const struct run_plan *plan)
 {
     uint64_t chunks = 0;
     for (size_t index = 0; index < plan->case_count && chunks < plan->threads; index++)
-        chunks += span_count(plan->cases[index].span) / CHUNK_POINTS + 1;
+        chunks += spans_count(plan->cases[index].points) / CHUNK_POINTS + 1;
     return (unsigned)MIN(chunks, plan->threads);
 }
 

@@ -28,17 +28,11 @@ struct run_target {
 struct run_case {
     const struct case_spec *spec;
     size_t baseline_target; /* for BASELINE_TARGET: an index into targets */
-    struct span span;       /* the points to do; inner ends are multiples of CHUNK_POINTS */
-    const GArray *stripes;  /* NULL, or the only parts of span to do; see spans.h */
+    const GArray *points;   /* to do, as in spans.h; inner ends are multiples of CHUNK_POINTS */
 };
 
-static inline uint64_t run_case_points(const struct run_case *work)
-{
-    return work->stripes ? spans_count(work->stripes) : span_count(work->span);
-}
-
 struct run_progress {
-    double share_done; /* of all the cases' spans, with what their tallies already covered */
+    double share_done; /* of all the cases' points, with what their tallies already covered */
     double slow_share; /* of the points so far, those that went to MPFR */
 };
 
@@ -69,14 +63,15 @@ struct run_plan {
     /* All but show_progress are called from any thread, for different cases at once. A failure
      * ends the run. */
 
-    /* Gives a new tally of the shown targets, or a stored one, whose points are then left out. */
+    /* Gives a new tally of the shown targets, or a stored one, whose points are then left out.
+     * Targets that had broken in it are first tried again where they broke. If one now works, the
+     * tally lacks its results, so it is destroyed and this is asked for an earlier one. */
     enum status (*begin_case)(void *context, size_t index, struct case_tally **tally,
                               struct error *err);
-    /* Gets each tally back, and then owns it, once it covers the span or all its targets are out.
-     */
+    /* Gets each tally back, to own, once it covers the points or all its targets are out. */
     enum status (*finish_case)(void *context, size_t index, struct case_tally *tally,
                                struct error *err);
-    /* Optional. Gets each unfinished tally that has grown, with no thread in it, about every
+    /* Optional. Gets each unfinished tally, with no thread in it, about every
      * checkpoint_seconds and when the run stops early, which then destroys it. */
     enum status (*checkpoint)(void *context, size_t index, const struct case_tally *tally,
                               struct error *err);

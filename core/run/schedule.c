@@ -10,8 +10,10 @@ void schedule_init(struct schedule *schedule, const struct run_plan *plan)
     g_mutex_init(&schedule->lock);
     g_cond_init(&schedule->changed);
     g_cond_init(&schedule->ended);
-    for (size_t index = 0; index < plan->case_count; index++)
+    for (size_t index = 0; index < plan->case_count; index++) {
         job_init(&schedule->jobs[index], plan, index);
+        schedule->point_count += spans_count(plan->cases[index].points);
+    }
 }
 
 enum status schedule_close(struct schedule *schedule, struct error *err)
@@ -19,9 +21,7 @@ enum status schedule_close(struct schedule *schedule, struct error *err)
     const struct run_plan *plan = schedule->plan;
     for (struct job *job = schedule->jobs; job < schedule->jobs + plan->case_count; job++) {
         job_drop_failed_screen(job, plan);
-        if (job->tally && job->has_grown && !job->is_cut_short && plan->checkpoint)
-            schedule_check(schedule, plan->checkpoint(plan->context, job->index, job->tally, err),
-                           err);
+        schedule_check(schedule, job_checkpoint(job, plan, err), err);
         case_tally_destroy(job->tally);
         job_clear(job, plan);
     }
@@ -87,7 +87,7 @@ static void finish(struct schedule *schedule, struct job *job)
                    plan->finish_case(plan->context, job->index, g_steal_pointer(&job->tally), &err),
                    &err);
     g_mutex_lock(&schedule->lock);
-    schedule->points_done += run_case_points(&plan->cases[job->index]) - job->points_done;
+    schedule->points_done += spans_count(plan->cases[job->index].points) - job->points_done;
     schedule->unfinished--;
     unlock_and_tell_if_ended(schedule);
 }
@@ -121,9 +121,11 @@ void schedule_release(struct schedule *schedule, struct job *job)
     bool is_done =
         --job->holders == 0 && backlog_is_empty(&job->backlog) && schedule->status == STATUS_OK;
     g_mutex_unlock(&schedule->lock);
-    if (is_done && job_drop_failed_screen(job, schedule->plan))
+    if (!is_done)
+        return;
+    if (job_settle_suspect(job) || job_drop_failed_screen(job, schedule->plan))
         start_over(schedule, job);
-    else if (is_done)
+    else
         finish(schedule, job);
 }
 
@@ -135,17 +137,34 @@ void schedule_withdraw(struct schedule *schedule, struct job *job)
     g_mutex_unlock(&schedule->lock);
 }
 
-static GArray *missing_points(const struct run_case *work, const GArray *covered)
+static GArray *missing_points(const GArray *points, const GArray *covered)
 {
-    if (!work->stripes)
-        return spans_missing(covered, work->span);
     GArray *missing = spans_new();
-    for (guint i = 0; i < work->stripes->len; i++) {
-        g_autoptr(GArray) gaps =
-            spans_missing(covered, g_array_index(work->stripes, struct span, i));
+    for (guint i = 0; i < points->len; i++) {
+        g_autoptr(GArray) gaps = spans_missing(covered, g_array_index(points, struct span, i));
         g_array_append_vals(missing, gaps->data, gaps->len);
     }
     return missing;
+}
+
+static uint64_t largest_block(const struct job *job)
+{
+    return job->screen ? screening_block_points(job) : job->block_points;
+}
+
+/* Returns how many points it hands out. */
+static uint64_t fill_backlog(struct job *job, const struct run_plan *plan)
+{
+    g_autoptr(GArray) points =
+        job->suspect ? spans_new()
+                     : missing_points(plan->cases[job->index].points, job->tally->covered);
+    if (job->suspect)
+        spans_add(points, job->suspect->broke_at);
+    uint64_t count = spans_count(points);
+    /* A launch may have failed by its size, so a suspect's is not divided. */
+    job->block_points = station_block_points(job, job->suspect ? UINT64_MAX : count, plan->threads);
+    backlog_fill(&job->backlog, points, largest_block(job));
+    return count;
 }
 
 static void begin(struct schedule *schedule, struct job *job)
@@ -156,15 +175,10 @@ static void begin(struct schedule *schedule, struct job *job)
     schedule_check(schedule, status, &err);
     if (status != STATUS_OK)
         return;
-    const struct run_case *work = &plan->cases[job->index];
-    g_autoptr(GArray) missing = missing_points(work, job->tally->covered);
-    uint64_t count = spans_count(missing);
-    job->block_points = station_block_points(job, count, plan->threads);
-    backlog_fill(&job->backlog, missing,
-                 job->screen ? screening_block_points(job) : job->block_points);
+    uint64_t count = fill_backlog(job, plan);
 
     g_mutex_lock(&schedule->lock);
-    count_done(schedule, job, run_case_points(work) - count);
+    count_done(schedule, job, spans_count(job->tally->covered));
     if (count > 0)
         g_queue_push_tail(&schedule->active, job);
     if (count > job->block_points || job->backlog.stripes.length > 1)
@@ -177,8 +191,7 @@ static void begin(struct schedule *schedule, struct job *job)
 /* A screen's blocks are too large for inputs that have to be uploaded. */
 static struct span take_span(struct job *job)
 {
-    struct span span =
-        backlog_peek(&job->backlog, job->screen ? screening_block_points(job) : job->block_points);
+    struct span span = backlog_peek(&job->backlog, largest_block(job));
     if (job->screen && !screening_has_only_ramps(job, span))
         span = backlog_peek(&job->backlog, job->block_points);
     backlog_take(&job->backlog, span);
@@ -222,15 +235,13 @@ void schedule_count(struct schedule *schedule, struct job *job, uint64_t points,
 
 bool schedule_watch(struct schedule *schedule, double seconds, struct run_progress *progress)
 {
-    double total = 0;
-    for (size_t index = 0; index < schedule->plan->case_count; index++)
-        total += (double)run_case_points(&schedule->plan->cases[index]);
     gint64 deadline = g_get_monotonic_time() + (gint64)(seconds * G_USEC_PER_SEC);
 
     g_mutex_lock(&schedule->lock);
     while (is_going(schedule) && g_cond_wait_until(&schedule->ended, &schedule->lock, deadline))
         continue;
-    progress->share_done = fmin((double)schedule->points_done / fmax(total, 1), 1);
+    progress->share_done =
+        fmin((double)schedule->points_done / fmax((double)schedule->point_count, 1), 1);
     progress->slow_share =
         fmin((double)schedule->slow_points / fmax((double)schedule->points_judged, 1), 1);
     bool goes_on = is_going(schedule);

@@ -13,7 +13,7 @@ struct schedule {
     GQueue ready;  /* jobs whose kernels are compiled */
     GQueue active; /* jobs that have begun and have blocks to give */
     size_t unfinished;
-    uint64_t points_done, points_judged, slow_points;
+    uint64_t point_count, points_done, points_judged, slow_points;
     enum status status; /* unless OK, no more work is handed out */
     struct error error;
 };

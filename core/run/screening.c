@@ -85,9 +85,14 @@ bool screening_may_suit(const struct job *job, const struct run_plan *plan)
 void screening_compile(struct job *job, const struct run_plan *plan)
 {
     struct case_tally *tally = job->tally;
-    if (tally->screening_note || !screen_suits_docket(tally->docket) ||
+    if (!screen_suits_docket(tally->docket) ||
         (plan->judge_place == JUDGE_AUTO && screening_saves_nothing(tally)))
         return;
+    /* Its screen failed in an earlier attempt. To fail again would void the host's work too. */
+    if (tally->covered->len > 0 && !tally->judged_on_device) {
+        tally->screening_note = g_strdup("it was begun there before the run stopped");
+        return;
+    }
     const struct run_target *target = &plan->targets[0];
     g_autofree char *source =
         screen_source(target->target.backend, tally->docket, screening_wants_marks(tally));

@@ -115,8 +115,11 @@ static bool review_on_host(struct station *station, const struct delivery *deliv
 static void complete(struct station *station, struct delivery *delivery)
 {
     struct job *job = delivery->block.job;
-    turn_to(station, job);
-    if (!(job->screen ? review_on_host(station, delivery) : judge_on_host(station, delivery)))
+    turn_to(station, job->suspect ? NULL : job);
+    bool goes_on = job->suspect  ? delivery_await(delivery)
+                   : job->screen ? review_on_host(station, delivery)
+                                 : judge_on_host(station, delivery);
+    if (!goes_on)
         schedule_withdraw(station->schedule, job);
     schedule_release(station->schedule, job);
 }

@@ -80,8 +80,9 @@ PORTABLE struct run_sums run_add_errors(struct run_sums sums, enum type type, st
     struct chunk chunk = sums.chunk;
     chunk.ulp_sum += fabs(e.signed_ulp);
     chunk.signed_ulp_sum += e.signed_ulp;
-    int own_scale = type == TYPE_F64 ? square_scale_of(e.abs) : square_scale_of(1.0);
-    double scaled = e.abs * power_of_two(square_scale_exponent(own_scale));
+    double abs = error_for_squares(e.abs, e.abs_slack);
+    int own_scale = type == TYPE_F64 ? square_scale_of(abs) : square_scale_of(1.0);
+    double scaled = abs * power_of_two(square_scale_exponent(own_scale));
     UNROLLED
     for (int scale = 0; scale < SQUARE_SCALES; scale++)
         if (scale == own_scale)

@@ -36,7 +36,7 @@ bool screen_suits_docket(const struct docket *docket)
     if (docket->target_count != 1 || !docket->baseline)
         return false;
     for (size_t row = 0; row < docket->row_count; row++)
-        if (docket->tolerances[row].kind == TOLERANCE_SPEC)
+        if (docket->tolerances[row].kind == TOLERANCE_SPEC || docket->criteria[row].rms_limit >= 0)
             return false;
     size_t instructions = docket->baseline->first->instruction_count +
                           (docket->only ? docket->only->first->instruction_count : 0);

@@ -73,6 +73,24 @@ static uint32_t argument_size(const struct shader_function *signature)
     return size;
 }
 
+static bool is_never(const struct term *condition)
+{
+    return term_is_constant(condition) && !condition->bits;
+}
+
+/* A path that was cut or discarded has no need of results, and an image none of its alpha. */
+static void warn_of_unset_results(struct machine *machine, const struct shader_function *signature,
+                                  const GPtrArray *results)
+{
+    if (!is_never(cells_of(machine)[CELL_CUT]) || !is_never(cells_of(machine)[CELL_DISCARDED]))
+        return;
+    guint count = g_str_equal(signature->name, "mainImage") ? MIN(results->len, 3) : results->len;
+    for (guint i = 0; i < count; i++)
+        if (((const struct term *)results->pdata[i])->is_unset)
+            graph_warn(&machine->graph, signature->line,
+                       "this function may give a result that it never set; " UNSET_ADVICE);
+}
+
 /* results ends with the condition under which a loop was cut. */
 static void run(struct machine *machine, const struct shader_call *call, struct tape *tape,
                 GPtrArray *results)
@@ -98,6 +116,7 @@ static void run(struct machine *machine, const struct shader_call *call, struct 
             if (signature->parameters[k].is_out)
                 g_ptr_array_add(results,
                                 cells[machine->slots[function->parameter_ids[k]].cell + i]);
+    warn_of_unset_results(machine, signature, results);
     for (guint i = 0; i < results->len; i++) {
         struct term *term = results->pdata[i];
         results->pdata[i] =
@@ -147,7 +166,7 @@ enum status shader_call(const struct shader *shader, const struct shader_call *c
     enum status status = machine.graph.status;
     if (status == STATUS_OK) {
         const struct term *is_cut = g_ptr_array_steal_index(terms, terms->len - 1);
-        *cut = term_is_constant(is_cut) && !is_cut->bits ? SHADER_NO_NODE : is_cut->node;
+        *cut = is_never(is_cut) ? SHADER_NO_NODE : is_cut->node;
         for (guint i = 0; i < terms->len; i++)
             g_array_append_val(results, ((const struct term *)terms->pdata[i])->node);
     }

@@ -193,8 +193,7 @@ struct term *graph_apply(struct graph *graph, enum op op, enum type type,
             term.is_unset = true;
         else if (operands[i]->is_unset)
             graph_warn(graph, graph->line,
-                       "this may read a value that was never set; that is 0 here, as in WebGL, but "
-                       "may be anything on a device");
+                       "this may read a value that was never set; " UNSET_ADVICE);
         term.operands[i] = operands[i];
         bounds[i] = operands[i]->bounds;
     }

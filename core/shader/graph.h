@@ -8,6 +8,8 @@
 #include "core/expr/tape.h"
 #include "core/shader/bounds.h"
 
+#define UNSET_ADVICE "that is 0 here, as in WebGL, but may be anything on a device"
+
 struct term {
     enum op op; /* OP_INPUT stands for a node that the tape already has */
     enum type type;

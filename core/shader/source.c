@@ -61,7 +61,7 @@ static char *adapted(const char *source)
 {
     char *text = g_strdup(g_str_has_prefix(source, "\xef\xbb\xbf") ? source + 3 : source);
     text = replaced(text, "\r\n?", "\n");
-    text = replaced(text, "^[ \t]*#[ \t]*version\\b[ \t\\w]*", "");
+    text = replaced(text, "^[ \t]*#[ \t]*(version\\b[ \t\\w]*|line\\b.*)", "");
     return replaced(text, "\\bgl_FragColor\\b", RESERVED_PREFIX "FragColor");
 }
 

@@ -1,5 +1,6 @@
 #include "core/spec/corners.h"
 
+#include "core/expr/shorthand.h"
 #include "core/reference/reference.h"
 
 enum {
@@ -50,10 +51,7 @@ static struct evaluator *evaluator_of(struct corners *corners, enum op op, bool 
     for (unsigned k = 0; k < node.operand_count; k++)
         node.operands[k] = tape_add_input(tape, "operand", TYPE_F64);
     if (op == OP_LDEXP)
-        node.operands[1] = tape_add_node(tape, (struct node){.op = OP_CONVERT,
-                                                             .type = TYPE_I32,
-                                                             .operand_count = 1,
-                                                             .operands = {node.operands[1]}});
+        node.operands[1] = convert(tape, TYPE_I32, node.operands[1]);
     tape_add_output(tape, "result", tape_add_node(tape, node));
     function->reference = reference_create(tape, is_f64);
     tape_destroy(tape);
@@ -98,6 +96,24 @@ static const struct strip *enclose(struct corners *corners, struct evaluator *ev
     return enclosure_output(evaluator->first, 0);
 }
 
+/* Where a function is exactly zero, C's Annex F prescribes that zero, and OpenCL and CUDA follow
+ * it: no error is allowed. Not all of them fix the signs of a wave's further zeros. */
+static void keep_prescribed_zeros(struct task task, const struct strip *balls)
+{
+    const struct function_rule *rule = function_rule(task.step->op);
+    if (!rule || task.step->direction != DIRECTION_INWARD ||
+        task.step->liberties & MAY_ASSUME_FINITE)
+        return;
+    for (size_t i = 0; i < task.count; i++) {
+        if (balls->head[i] != 0 || balls->radius[i] != 0)
+            continue;
+        struct range a = ranges_get(task.operands[0], i), b = ranges_get(task.operands[1], i);
+        if (range_is_point(a) && range_is_point(b) &&
+            (a.low == 0 || !shape_is_periodic(rule->shape)))
+            task.result->low[i] = task.result->high[i] = balls->head[i];
+    }
+}
+
 static void admit_corner(struct corners *corners, struct task task, const void *const *planes)
 {
     bool is_f64 = task.step->format == TYPE_F64;
@@ -109,52 +125,51 @@ static void admit_corner(struct corners *corners, struct task task, const void *
                 ends_set(&corners->ends, i,
                          ends_from_mpfr(evaluator_start_exact(evaluator, planes, i)));
     corners->loops->admit(task, &corners->ends);
+    keep_prescribed_zeros(task, balls);
 }
 
 /* Outside these arguments, a function of one operand is NaN. */
 static struct range domain_of(enum op op)
 {
-    switch (op) {
-    case OP_SQRT:
-    case OP_RSQRT:
-    case OP_LOG:
-    case OP_LOG2:
-    case OP_LOG10:
-        return range_of(-0.0, UNBOUNDED, 0);
-    case OP_LOG1P:
-        return range_of(-1, UNBOUNDED, 0);
-    case OP_ASIN:
-    case OP_ACOS:
-    case OP_ATANH:
-        return range_of(-1, 1, 0);
-    case OP_ACOSH:
-        return range_of(1, UNBOUNDED, 0);
-    default:
-        return range_of(-UNBOUNDED, UNBOUNDED, 0);
-    }
+    const struct function_rule *rule = function_rule(op);
+    struct range domain = range_of(-UNBOUNDED, UNBOUNDED, 0);
+    if (rule && rule->from.exists)
+        domain.low = rule->from.at;
+    if (rule && rule->to.exists)
+        domain.high = rule->to.at;
+    return with_zeros_if(range_has_zero(domain), domain);
 }
 
 static bool turns_at_zero(enum op op)
 {
-    return op == OP_MUL || op == OP_DIV || op == OP_FMA || op == OP_POW || op == OP_ATAN2 ||
-           op == OP_HYPOT || op == OP_COSH || op == OP_RSQRT || op == OP_FMOD;
+    const struct function_rule *rule = function_rule(op);
+    if (!rule)
+        return op == OP_MUL || op == OP_DIV || op == OP_FMA;
+    /* At a pole, the two zeros may give the two infinities. */
+    return rule->shape == SHAPE_VALLEY || rule->shape == SHAPE_BESPOKE ||
+           (rule->from.is_pole && rule->from.at == 0) || (rule->to.is_pole && rule->to.at == 0);
 }
 
-/* Whether the corners fail to bound the op over operands that are more than points. */
+static bool may_escape_corners(enum op op)
+{
+    return op == OP_FMOD || op == OP_POW || function_has_shape(op, SHAPE_TANGENT) ||
+           function_has_shape(op, SHAPE_UNKNOWN);
+}
+
+/* Whether they fail to bound such an op over operands that are more than points. */
 static bool escapes_corners(enum op op, struct range a, struct range b, struct range result)
 {
     double width = a.high - a.low;
-    switch (op) {
-    case OP_TAN: /* Within so narrow a range, large values of both signs mean a pole. */
-        return !(width < 0.5) || (result.low < -1 && result.high > 1);
-    case OP_FMOD: /* A jump would part the results by most of the divisor. */
+    /* A jump would part the results by most of the divisor. */
+    if (op == OP_FMOD)
         return !range_is_point(b) || !(width < fabs(b.low) / 4) ||
                !(result.high - result.low < fabs(b.low) / 2);
-    case OP_POW:
+    if (op == OP_POW)
         return a.low < 0 && !(range_is_point(b) && b.low == rint(b.low));
-    default:
-        return false;
-    }
+    /* Within so narrow a range, large values of both signs mean a pole. */
+    if (function_has_shape(op, SHAPE_TANGENT))
+        return !(width < 0.5) || (result.low < -1 && result.high > 1);
+    return true;
 }
 
 static void check_wide_lanes(struct task task)
@@ -162,16 +177,18 @@ static void check_wide_lanes(struct task task)
     enum op op = task.step->op;
     /* Next to a corner that is NaN, such as 0 * inf, there may be any number. */
     bool fears_nan = op_info(op)->arity > 1 || wave_rate(op) > 0;
-    if (!fears_nan && op != OP_TAN)
+    bool may_escape = may_escape_corners(op);
+    if (!fears_nan && !may_escape)
         return;
     for (size_t i = 0; i < task.count; i++) {
         struct range result = ranges_get(task.result, i);
-        if (!range_may_be_nan(result) && op != OP_TAN && op != OP_FMOD && op != OP_POW)
+        if (!range_may_be_nan(result) && !may_escape)
             continue;
         struct range a = ranges_get(task.operands[0], i), b = ranges_get(task.operands[1], i);
         bool are_points = range_is_point(a) && range_is_point(b) &&
                           range_is_point(ranges_get(task.operands[2], i));
-        bool escapes = (fears_nan && range_may_be_nan(result)) || escapes_corners(op, a, b, result);
+        bool escapes = (fears_nan && range_may_be_nan(result)) ||
+                       (may_escape && escapes_corners(op, a, b, result));
         if (!are_points && !(result.flags & FLAG_IDLE))
             ranges_set(task.result, i, undefined_if(escapes, task.step->blame, result));
     }

@@ -2,6 +2,7 @@
  */
 #pragma once
 
+#include "core/expr/function.h"
 #include "core/spec/range.h"
 
 #include <float.h>
@@ -100,7 +101,10 @@ PORTABLE bool ranges_suit_doubles(struct range a, struct range b)
 /* No less than the radians by which a sine wave's phase moves for each unit; 0 for other ops. */
 PORTABLE double wave_rate(enum op op)
 {
-    return op == OP_SIN || op == OP_COS ? 1.0 : op == OP_SINPI ? 3.1416 : 0.0;
+    const struct function_rule *rule = function_rule(op);
+    if (!rule || (rule->shape != SHAPE_SINE && rule->shape != SHAPE_COSINE))
+        return 0.0;
+    return rule->takes_half_turns ? 3.1416 : 1.0;
 }
 
 /* Between two phases, a sine wave passes its values there by at most width^2 / 8. */

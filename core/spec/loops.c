@@ -138,6 +138,7 @@ static void apply(struct task task)
         CASE(ACTION_REQUIRE, FILL(range_require(blame, OPERAND(0), OPERAND(1))));
         CASE(ACTION_SELECT, select_any(task));
         CASE(ACTION_EITHER, FILL(range_either(OPERAND(0), OPERAND(1))));
+        CASE(ACTION_RESCUE, FILL(range_rescue(OPERAND(0), OPERAND(1))));
         CASE(ACTION_MIRROR, FILL(range_mirror(OPERAND(0), OPERAND(1))));
         CASE(ACTION_SIZE, measure_size(task));
         CASE(ACTION_REORDER, reorder(task));
@@ -214,7 +215,9 @@ static struct spread clip(struct task task, int operand, double least, double gr
                           struct ranges *clipped)
 {
     /* pow(1, NaN) and hypot(inf, NaN) are numbers. */
-    int64_t idle_flag = task.step->op == OP_POW || task.step->op == OP_HYPOT ? 0 : FLAG_IDLE;
+    enum op op = task.step->op;
+    bool may_drop_nan = op == OP_POW || op == OP_HYPOT || function_has_shape(op, SHAPE_UNKNOWN);
+    int64_t idle_flag = may_drop_nan ? 0 : FLAG_IDLE;
     EACH_LANE(task.count)
     {
         struct range a = OPERAND(operand);

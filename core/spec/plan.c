@@ -1,6 +1,6 @@
+#include "core/expr/formula.h"
 #include "core/expr/type.h"
 #include "core/spec/draft.h"
-#include "core/spec/formula.h"
 
 /* What is known of one node. Sums, products and quotients that may be reordered form a cluster,
  * whose error is bounded as a whole: see range_reorder. */
@@ -159,8 +159,13 @@ static struct term build_definition(struct site site, const struct node *node,
 static struct term build_text(struct site site, const char *text, const struct term *operands,
                               struct term exact)
 {
-    struct term inputs[FORMULA_INPUT_COUNT] = {operands[0], operands[1], operands[2], exact};
-    return build_inside(site, formula_parse(text, operands[0].type), inputs);
+    static const char *const names[] = {"x", "y", "z", "exact", "pi", NULL};
+    enum type type = operands[0].type;
+    struct term pi = {0};
+    if (type_is_float(type))
+        pi = constant(site, type, float_from_double(type, G_PI));
+    struct term inputs[] = {operands[0], operands[1], operands[2], exact, pi};
+    return build_inside(site, formula_parse(text, names, type), inputs);
 }
 
 static struct term build_formula(struct site site, const struct node *node,
@@ -436,7 +441,8 @@ static struct term build_promised(struct site site, const struct node *node, enu
         struct term bounded = is_defined_by_others
                                   ? bound_definition(site, node, promise, operands, exact)
                                   : compute(site, node, promise, operands);
-        return combine(site, ACTION_EITHER, node->op, result, bounded);
+        bool rescues = promise->traits & TRAIT_NO_OVERFLOW && site.terms->keeps_range;
+        return combine(site, rescues ? ACTION_RESCUE : ACTION_EITHER, node->op, result, bounded);
     }
     /* Only the built-ins that are polynomials dissolve into the expression around them. */
     if (node->op != OP_FMA && node->op != OP_MIX && node->op != OP_DOT && node->op != OP_CROSS &&

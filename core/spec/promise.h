@@ -21,6 +21,7 @@ enum promise_trait {
     TRAIT_APPROXIMATE = 1 << 4,  /* may flush, and has no rule for infinities and NaNs */
     TRAIT_OR_FORMULA = 1 << 5,   /* the formula's result conforms too */
     TRAIT_ANY_HALF = 1 << 6,     /* round may take a half either way */
+    TRAIT_NO_OVERFLOW = 1 << 7,  /* the bound alone holds where the formula leaves the range */
 };
 
 enum {
@@ -33,6 +34,9 @@ enum {
     FOR_NUMBERS = FOR_FLOATS | FOR_SIGNED | FOR_UNSIGNED,
 };
 
+/* In place of an op: each that has a function_rule, and is not arithmetic. */
+#define OP_EACH_FUNCTION OP_COUNT
+
 struct promise {
     enum op op;
     unsigned types; /* of the operands; of the result, for a conversion */
@@ -41,7 +45,8 @@ struct promise {
     double ulps[3]; /* for f16, f32 and f64 */
     double slope;   /* more ULP for each unit of |x|, or for each component of a vector */
     double absolute, relative;
-    const char *formula; /* see formula.h; NULL is the op's definition */
+    /* See core/expr/formula.h. x, y and z are the operands, and exact is the true result. */
+    const char *formula; /* NULL is the op's definition */
     const char *domain;  /* a condition outside which nothing is promised; NULL is everywhere */
 };
 

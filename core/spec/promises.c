@@ -7,14 +7,6 @@
 #define INHERITS(id, on, text) ROW(id, on, INHERITED), .formula = (text)
 
 /* clang-format off */
-#define EACH_FUNCTION(on, how)                                                                     \
-    {ROW(RSQRT, on, how)}, {ROW(CBRT, on, how)},  {ROW(HYPOT, on, how)}, {ROW(EXP, on, how)},      \
-    {ROW(EXP2, on, how)},  {ROW(EXP10, on, how)}, {ROW(EXPM1, on, how)}, {ROW(LOG, on, how)},      \
-    {ROW(LOG2, on, how)},  {ROW(LOG10, on, how)}, {ROW(LOG1P, on, how)}, {ROW(POW, on, how)},      \
-    {ROW(SIN, on, how)},   {ROW(COS, on, how)},   {ROW(TAN, on, how)},   {ROW(ASIN, on, how)},     \
-    {ROW(ACOS, on, how)},  {ROW(ATAN, on, how)},  {ROW(ATAN2, on, how)}, {ROW(SINH, on, how)},     \
-    {ROW(COSH, on, how)},  {ROW(TANH, on, how)},  {ROW(ASINH, on, how)}, {ROW(ACOSH, on, how)},    \
-    {ROW(ATANH, on, how)}, {ROW(ERF, on, how)},   {ROW(ERFC, on, how)},  {ROW(SINPI, on, how)}
 
 /* What every API has in common. */
 static const struct promise basics[] = {
@@ -44,8 +36,7 @@ static const struct promise ieee_arithmetic[] = {
 /* The ideal device, and C. ---------------------------------------------------------------------*/
 
 static const struct promise ideal_functions[] = {
-    EACH_FUNCTION(FOR_FLOATS, ROUNDED),
-    {ROW(POWN, FOR_FLOATS, ROUNDED)},
+    {ROW(EACH_FUNCTION, FOR_FLOATS, ROUNDED)},
     {0},
 };
 
@@ -84,13 +75,12 @@ const struct promise_table c_fast_promises[] = {
 /* OpenCL. --------------------------------------------------------------------------------------*/
 
 #define OR_DEFINITION .traits = TRAIT_OR_FORMULA
+#define WITHOUT_OVERFLOW .traits = (TRAIT_OR_FORMULA | TRAIT_NO_OVERFLOW)
 #define BY_LARGEST .traits = (TRAIT_OR_FORMULA | TRAIT_SCALED)
 
-static const struct promise opencl[] = {
-    {ULPS(DIV, FOR_F16 | FOR_F32, 1, 2.5)},
-    {ULPS(SQRT, FOR_F16 | FOR_F32, 1.5, 3)},
-    {ULPS(RSQRT, FOR_FLOATS, 1, 2, 2)},    {ULPS(CBRT, FOR_FLOATS, 2, 2, 2)},
-    {ULPS(HYPOT, FOR_FLOATS, 2, 4, 4)},    {ULPS(EXP, FOR_FLOATS, 2, 3, 3)},
+/* Unsafe math voids these. */
+static const struct promise opencl_functions[] = {
+    {ULPS(CBRT, FOR_FLOATS, 2, 2, 2)},     {ULPS(EXP, FOR_FLOATS, 2, 3, 3)},
     {ULPS(EXP2, FOR_FLOATS, 2, 3, 3)},     {ULPS(EXP10, FOR_FLOATS, 2, 3, 3)},
     {ULPS(EXPM1, FOR_FLOATS, 2, 3, 3)},    {ULPS(LOG, FOR_FLOATS, 2, 3, 3)},
     {ULPS(LOG2, FOR_FLOATS, 2, 3, 3)},     {ULPS(LOG10, FOR_FLOATS, 2, 3, 3)},
@@ -102,8 +92,15 @@ static const struct promise opencl[] = {
     {ULPS(SINH, FOR_FLOATS, 2, 4, 4)},     {ULPS(COSH, FOR_FLOATS, 2, 4, 4)},
     {ULPS(TANH, FOR_FLOATS, 2, 5, 5)},     {ULPS(ASINH, FOR_FLOATS, 2, 4, 4)},
     {ULPS(ACOSH, FOR_FLOATS, 2, 4, 4)},    {ULPS(ATANH, FOR_FLOATS, 2, 5, 5)},
+    {ULPS(SINPI, FOR_FLOATS, 2, 4, 4)},    {ULPS(COSPI, FOR_FLOATS, 2, 4, 4)},
+    {0},
+};
+
+static const struct promise opencl[] = {
+    {ULPS(DIV, FOR_F16 | FOR_F32, 1, 2.5)},
+    {ULPS(SQRT, FOR_F16 | FOR_F32, 1.5, 3)},
+    {ULPS(RSQRT, FOR_FLOATS, 1, 2, 2)},    {ULPS(HYPOT, FOR_FLOATS, 2, 4, 4)},
     {ULPS(ERF, FOR_FLOATS, 4, 16, 16)},    {ULPS(ERFC, FOR_FLOATS, 4, 16, 16)},
-    {ULPS(SINPI, FOR_FLOATS, 2, 4, 4)},
 
     {ROW(SIGN, FOR_FLOATS, STEPWISE), .domain = "x == x"},
     {ROW(CLAMP, FOR_NUMBERS, STEPWISE), .domain = "y <= z"},
@@ -118,10 +115,10 @@ static const struct promise opencl[] = {
     {ROW(DOT, FOR_FLOATS, BOUNDED), .absolute = 0x1p-23, BY_LARGEST},
     {ROW(CROSS, FOR_F16, BOUNDED), .absolute = 0x3p-10, BY_LARGEST},
     {ROW(CROSS, FOR_FLOATS, BOUNDED), .absolute = 0x3p-23, BY_LARGEST},
-    {ULPS(LENGTH, FOR_F16 | FOR_F32, 0.25, 2.75), .slope = 0.5, OR_DEFINITION},
-    {ULPS(LENGTH, FOR_F64, [TYPE_F64] = 5.5), .slope = 1, OR_DEFINITION},
-    {ULPS(DISTANCE, FOR_FLOATS, 0, 2.5, 5.5), .slope = 2, OR_DEFINITION},
-    {ULPS(NORMALIZE, FOR_FLOATS, 1, 2, 4.5), .slope = 1, OR_DEFINITION},
+    {ULPS(LENGTH, FOR_F16 | FOR_F32, 0.25, 2.75), .slope = 0.5, WITHOUT_OVERFLOW},
+    {ULPS(LENGTH, FOR_F64, [TYPE_F64] = 5.5), .slope = 1, WITHOUT_OVERFLOW},
+    {ULPS(DISTANCE, FOR_FLOATS, 0, 2.5, 5.5), .slope = 2, WITHOUT_OVERFLOW},
+    {ULPS(NORMALIZE, FOR_FLOATS, 1, 2, 4.5), .slope = 1, WITHOUT_OVERFLOW},
 
     /* The accuracy of the native_ functions is left to the implementation. */
     {ROW(FAST_RECIP, FOR_F32, NONE)}, {ROW(FAST_RSQRT, FOR_F32, NONE)},
@@ -151,6 +148,7 @@ static const struct promise opencl_fast[] = {
     {ROW(SIN, FOR_F32, BOUNDED), .absolute = 0x1p-11, WITHIN_PI},
     {ROW(COS, FOR_F32, BOUNDED), .absolute = 0x1p-11, WITHIN_PI},
     {ROW(SINPI, FOR_F32, BOUNDED), .absolute = 0x1p-11, .domain = "abs(x) <= 1"},
+    {ROW(COSPI, FOR_F32, BOUNDED), .absolute = 0x1p-11, .domain = "abs(x) <= 1"},
     {RELAXED(ASIN, 4096)}, {RELAXED(ACOS, 4096)}, {RELAXED(ATAN, 4096)},
     /* The derived atan(y / x) keeps within this wherever the division has a bound. */
     {RELAXED(ATAN2, 8192), .domain = MODERATE("x") " and " MODERATE("y")},
@@ -171,7 +169,8 @@ static const struct promise opencl_fast[] = {
 };
 
 #define OPENCL_C "OpenCL C Specification, Relative Error as ULPs"
-#define OPENCL_FULL_PROFILE {OPENCL_C, opencl}, {OPENCL_C, ieee_arithmetic}, {OPENCL_C, basics}, {0}
+#define OPENCL_IN_ANY_MODE {OPENCL_C, opencl}, {OPENCL_C, ieee_arithmetic}, {OPENCL_C, basics}, {0}
+#define OPENCL_FULL_PROFILE {OPENCL_C, opencl_functions}, OPENCL_IN_ANY_MODE
 
 const struct promise_table opencl_promises[] = {OPENCL_FULL_PROFILE};
 
@@ -182,23 +181,25 @@ const struct promise_table opencl_rounded_promises[] = {
 
 const struct promise_table opencl_fast_promises[] = {
     {OPENCL_C ", with unsafe math optimizations", opencl_fast},
-    OPENCL_FULL_PROFILE,
+    OPENCL_IN_ANY_MODE,
 };
 
 /* CUDA. ----------------------------------------------------------------------------------------*/
 
-#define STEPS(id, f32, f64) ULPS(id, FOR_F32 | FOR_F64, 0, f32, f64), .traits = TRAIT_COUNTS_STEPS
+/* f16 goes through f32, whose few ULP vanish in the rounding. */
+#define STEPS(id, f32, f64)                                                                        \
+    {ULPS(id, FOR_F32 | FOR_F64, 0, f32, f64), .traits = TRAIT_COUNTS_STEPS},                      \
+    {ROW(id, FOR_F16, NEIGHBOUR)}
 
 static const struct promise cuda[] = {
-    {STEPS(RSQRT, 2, 1)}, {STEPS(CBRT, 1, 1)},  {STEPS(HYPOT, 3, 2)}, {STEPS(EXP, 2, 1)},
-    {STEPS(EXP2, 2, 1)},  {STEPS(EXP10, 2, 1)}, {STEPS(EXPM1, 1, 1)}, {STEPS(LOG, 1, 1)},
-    {STEPS(LOG2, 1, 1)},  {STEPS(LOG10, 2, 1)}, {STEPS(LOG1P, 1, 1)}, {STEPS(POW, 4, 2)},
-    {STEPS(SIN, 2, 2)},   {STEPS(COS, 2, 2)},   {STEPS(TAN, 4, 2)},   {STEPS(ASIN, 2, 2)},
-    {STEPS(ACOS, 2, 2)},  {STEPS(ATAN, 2, 2)},  {STEPS(ATAN2, 3, 2)}, {STEPS(SINH, 3, 2)},
-    {STEPS(COSH, 2, 1)},  {STEPS(TANH, 2, 1)},  {STEPS(ASINH, 3, 3)}, {STEPS(ACOSH, 4, 3)},
-    {STEPS(ATANH, 3, 2)}, {STEPS(ERF, 2, 2)},   {STEPS(ERFC, 4, 5)},  {STEPS(SINPI, 1, 2)},
-    /* These go through f32, whose few ULP vanish in the rounding to f16. */
-    EACH_FUNCTION(FOR_F16, NEIGHBOUR),
+    STEPS(RSQRT, 2, 1), STEPS(CBRT, 1, 1),  STEPS(HYPOT, 3, 2), STEPS(EXP, 2, 1),
+    STEPS(EXP2, 2, 1),  STEPS(EXP10, 2, 1), STEPS(EXPM1, 1, 1), STEPS(LOG, 1, 1),
+    STEPS(LOG2, 1, 1),  STEPS(LOG10, 2, 1), STEPS(LOG1P, 1, 1), STEPS(POW, 4, 2),
+    STEPS(SIN, 2, 2),   STEPS(COS, 2, 2),   STEPS(TAN, 4, 2),   STEPS(ASIN, 2, 2),
+    STEPS(ACOS, 2, 2),  STEPS(ATAN, 2, 2),  STEPS(ATAN2, 3, 2), STEPS(SINH, 3, 2),
+    STEPS(COSH, 2, 1),  STEPS(TANH, 2, 1),  STEPS(ASINH, 3, 3), STEPS(ACOSH, 4, 3),
+    STEPS(ATANH, 3, 2), STEPS(ERF, 2, 2),   STEPS(ERFC, 4, 5),  STEPS(SINPI, 1, 2),
+    STEPS(COSPI, 1, 2),
     {ROW(SQRT, FOR_F16, NEIGHBOUR)},
     {ROW(FAST_RECIP, FOR_F16, NEIGHBOUR)},
     {0},
@@ -245,7 +246,7 @@ static const struct promise cuda_fast[] = {
     {INTRINSIC(RSQRT, 2, TRAIT_COUNTS_STEPS)},
     {INTRINSIC(EXP2, 2, TRAIT_COUNTS_STEPS)},
     /* The guide does not say that the other bounds survive approximate division. */
-    EACH_FUNCTION(FOR_F16 | FOR_F32, NONE),
+    {ROW(EACH_FUNCTION, FOR_F16 | FOR_F32, NONE)},
     {ROW(FMOD, FOR_F16 | FOR_F32, NONE)},
     {0},
 };
@@ -344,7 +345,7 @@ static const struct promise wgsl[] = {
 
 /* Only the range and the size of a step are stated: see terms.c. */
 static const struct promise spirv_relaxed[] = {
-    EACH_FUNCTION(FOR_F32, NONE),
+    {ROW(EACH_FUNCTION, FOR_F32, NONE)},
     {ROW(DIV, FOR_F32, NONE)},
     {ROW(SQRT, FOR_F32, NONE)},
     {ROW(LDEXP, FOR_F32, NONE)},

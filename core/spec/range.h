@@ -2,6 +2,7 @@
  * They have no branches, so that loops over them vectorise. */
 #pragma once
 
+#include "core/expr/floats.h"
 #include "core/reference/rules/casts.h"
 #include "core/spec/step.h"
 
@@ -102,22 +103,16 @@ PORTABLE struct range undefined_if(bool condition, enum op blame, struct range a
     return range_of(a.low, a.high, condition & !range_is_undefined(a) ? flags : a.flags);
 }
 
-/* These two ignore one NaN, and order the zeros. */
-PORTABLE double least_of(double a, double b)
-{
-    double chosen = (a < b) | (b != b) ? a : b;
-    return a == b ? double_of_bits(bits_of_double(a) | bits_of_double(b)) : chosen;
-}
-
-PORTABLE double greatest_of(double a, double b)
-{
-    return -least_of(-a, -b);
-}
-
 PORTABLE struct range range_either(struct range a, struct range b)
 {
     return range_of(least_of(a.low, b.low), greatest_of(a.high, b.high),
                     flags_join(a.flags, b.flags));
+}
+
+PORTABLE struct range range_rescue(struct range a, struct range b)
+{
+    bool is_alone = range_is_undefined(a) & !range_may_be_nan(b) & (range_magnitude(b) < UNBOUNDED);
+    return range_either(is_alone ? b : a, b);
 }
 
 PORTABLE struct range with_zeros_if(bool condition, struct range a)
@@ -208,11 +203,6 @@ PORTABLE struct range range_where(bool is_float, struct range condition, struct 
                         flags);
     return range_of_keys(MIN(low_key(first), low_key(second)),
                          MAX(high_key(first), high_key(second)), flags);
-}
-
-PORTABLE double round_half_away(double x)
-{
-    return trunc(x + copysign(0x1.fffffffffffffp-2, x));
 }
 
 /* The ops of ACTION_SELECT on floats. */

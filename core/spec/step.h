@@ -14,6 +14,7 @@ enum action {
     ACTION_INTEGER, /* an op on integers or conditions */
     ACTION_CAST,    /* between a float and an integer, but for what ACTION_COMPUTE rounds */
     ACTION_EITHER,  /* a or b */
+    ACTION_RESCUE,  /* a or b; b alone where a is undefined and b is finite */
     ACTION_MIRROR,  /* a, and as far again on the other side of the exact value b */
     ACTION_SIZE,    /* see range_size */
     ACTION_REORDER, /* the exact value a, with the error of any order of steps whose size is b */

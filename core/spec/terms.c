@@ -1,5 +1,6 @@
 #include "core/spec/terms.h"
 
+#include "core/expr/function.h"
 #include "core/expr/type.h"
 
 enum request {
@@ -10,7 +11,8 @@ enum request {
     ASKS_FTZ = 1 << 4,
     ASKS_RTZ = 1 << 5,
     ASKS_HALF = 1 << 6,
-    ASKS_UNKNOWN = 1 << 7,
+    ASKS_WIDTH = 1 << 7,
+    ASKS_UNKNOWN = 1 << 8,
 };
 
 struct word {
@@ -19,12 +21,9 @@ struct word {
 };
 
 static const struct word options[] = {
-    {"default", 0},      {"strict", ASKS_STRICT},
-    {"fast", ASKS_FAST}, {"nofma", ASKS_NOFMA},
-    {"fma", ASKS_FMA},   {"ftz", ASKS_FTZ},
-    {"rtz", ASKS_RTZ},   {"half", ASKS_HALF},
-    {"x2", 0},           {"x4", 0},
-    {"x8", 0},           {"x16", 0},
+    {"default", 0},     {"strict", ASKS_STRICT}, {"fast", ASKS_FAST}, {"nofma", ASKS_NOFMA},
+    {"fma", ASKS_FMA},  {"ftz", ASKS_FTZ},       {"rtz", ASKS_RTZ},   {"half", ASKS_HALF},
+    {"x2", ASKS_WIDTH}, {"x4", ASKS_WIDTH},      {"x8", ASKS_WIDTH},  {"x16", ASKS_WIDTH},
     {NULL, 0},
 };
 
@@ -131,6 +130,8 @@ static void take_cc(struct terms *terms, unsigned asks)
 /* Only strict asks the device whether it keeps subnormals, which are optional below f64. */
 static void take_opencl(struct terms *terms, unsigned asks)
 {
+    /* With a vector width, the kernel has length's formula in place of the built-in. */
+    terms->keeps_range = !(asks & (ASKS_WIDTH | ASKS_FAST));
     allow(terms, contracts(asks), FOR_FLOATS, MAY_KEEP_PRECISION);
     allow(terms, true, FOR_F16, THROUGH_F32);
     allow(terms, !(asks & ASKS_STRICT), FOR_F16 | FOR_F32, MAY_FLUSH);
@@ -276,6 +277,13 @@ static bool only_moves(enum op op)
            op == OP_WHERE || op == OP_BITS || op == OP_FROM_BITS;
 }
 
+static bool row_fits(const struct promise *row, enum op op, enum type type)
+{
+    bool is_function = function_rule(op) && !function_rule(op)->is_arithmetic;
+    return (row->op == op || (row->op == OP_EACH_FUNCTION && is_function)) &&
+           row->types & 1U << type;
+}
+
 const struct promise *terms_promise(const struct terms *terms, enum op op, enum type type,
                                     const char **source)
 {
@@ -289,7 +297,7 @@ const struct promise *terms_promise(const struct terms *terms, enum op op, enum 
     for (const struct promise_table *table = terms->tables; table->rows; table++) {
         *source = table->source;
         for (const struct promise *row = table->rows; row->types; row++)
-            if (row->op == op && row->types & 1U << type)
+            if (row_fits(row, op, type))
                 return row;
     }
     if (op_info(op)->kind == OP_KIND_FORMULA)

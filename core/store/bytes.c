@@ -6,9 +6,8 @@
 
 void put_number(GString *out, uint64_t number)
 {
-    for (; number >= 0x80; number >>= 7)
-        g_string_append_c(out, (char)(number | 0x80));
-    g_string_append_c(out, (char)number);
+    uint8_t digits[MAX_NUMBER_BYTES];
+    g_string_append_len(out, (const char *)digits, (gssize)number_digits(number, digits));
 }
 
 void put_double(GString *out, double number)
@@ -25,28 +24,6 @@ void put_blob(GString *out, const void *bytes, size_t size)
 void put_text(GString *out, const char *text)
 {
     put_blob(out, text, text ? strlen(text) + 1 : 0);
-}
-
-bool reader_require(struct reader *reader, bool holds)
-{
-    if (!holds) {
-        reader->is_damaged = true;
-        reader->at = reader->end;
-    }
-    return !reader->is_damaged;
-}
-
-uint64_t take_number(struct reader *reader, uint64_t max)
-{
-    uint64_t number = 0;
-    for (int shift = 0; reader->at != reader->end && shift < 64; shift += 7) {
-        uint8_t byte = *reader->at++;
-        number |= (uint64_t)(byte & 0x7f) << shift;
-        if (byte < 0x80)
-            return reader_require(reader, number <= max) ? number : 0;
-    }
-    reader_require(reader, false);
-    return 0;
 }
 
 double take_double(struct reader *reader)

@@ -8,19 +8,32 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+enum {
+    STEM_LENGTH = 16
+};
+
 struct checkpoints {
     char *folder;
     const struct tally_header *header;
-    bool had_folder;
-    struct stat program; /* tells apart two builds of one release */
+    GHashTable *inherited; /* the names of the files that earlier attempts left */
+    struct stat program;   /* tells apart two builds of one release */
 };
+
+static GHashTable *list_names(const char *folder)
+{
+    GHashTable *names = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_autoptr(GDir) listing = g_dir_open(folder, 0, NULL);
+    for (const char *name; listing && (name = g_dir_read_name(listing));)
+        g_hash_table_add(names, g_strdup(name));
+    return names;
+}
 
 struct checkpoints *checkpoints_create(const char *folder, const struct tally_header *header)
 {
     struct checkpoints *checkpoints = g_new0(struct checkpoints, 1);
     checkpoints->folder = g_strdup(folder);
     checkpoints->header = header;
-    checkpoints->had_folder = g_file_test(folder, G_FILE_TEST_IS_DIR);
+    checkpoints->inherited = list_names(folder);
     stat("/proc/self/exe", &checkpoints->program);
     return checkpoints;
 }
@@ -29,17 +42,32 @@ void checkpoints_destroy(struct checkpoints *checkpoints)
 {
     if (!checkpoints)
         return;
+    g_hash_table_unref(checkpoints->inherited);
     g_free(checkpoints->folder);
     g_free(checkpoints);
 }
 
-static char *path_of(const struct checkpoints *checkpoints, const struct case_spec *spec)
+/* What the names of a case's files begin with. */
+static char *stem_of(const struct case_spec *spec)
 {
     GString *names = g_string_new(NULL);
     put_text(names, spec->scenario);
     put_text(names, spec->name);
-    return g_strdup_printf("%s/%016" G_GINT64_MODIFIER "x.tally", checkpoints->folder,
-                           stamp_of(names));
+    return g_strdup_printf("%0*" G_GINT64_MODIFIER "x", STEM_LENGTH, stamp_of(names));
+}
+
+static char *path_of(const struct checkpoints *checkpoints, const struct case_spec *spec,
+                     size_t broken)
+{
+    g_autofree char *stem = stem_of(spec);
+    return broken == 0
+               ? g_strdup_printf("%s/%s.tally", checkpoints->folder, stem)
+               : g_strdup_printf("%s/%s-%zu-broken.tally", checkpoints->folder, stem, broken);
+}
+
+static bool is_inherited(const struct checkpoints *checkpoints, const char *path)
+{
+    return g_hash_table_contains(checkpoints->inherited, strrchr(path, '/') + 1);
 }
 
 static uint64_t work_stamp(const struct checkpoints *checkpoints, const struct tally_plan *plan,
@@ -53,97 +81,140 @@ static uint64_t work_stamp(const struct checkpoints *checkpoints, const struct t
     return stamp_of(work);
 }
 
-/* *file is NULL unless it is there and can be used. */
-static enum status open_checkpoint(const struct checkpoints *checkpoints,
-                                   const struct tally_plan *plan, const GArray *points,
-                                   struct tally_file **file, struct error *err)
+/* Like tally_file_open, but refuses the checkpoint of other work. */
+static enum status open_checkpoint(const struct checkpoints *checkpoints, const char *path,
+                                   uint64_t stamp, struct tally_file **file, struct error *err)
 {
-    *file = NULL;
-    if (!checkpoints->had_folder)
-        return STATUS_OK;
-    g_autofree char *path = path_of(checkpoints, plan->spec);
     enum status status = tally_file_open(path, file, err);
     if (status != STATUS_OK)
-        return status == STATUS_UNAVAILABLE ? STATUS_OK : status;
-
+        return status;
     const struct tally_header *header = &(*file)->header;
     g_autofree char *difference = setup_difference(&header->setup, &checkpoints->header->setup);
-    if (!difference && header->stamp == work_stamp(checkpoints, plan, points) &&
-        (*file)->parts->len == 1)
+    if (!difference && header->stamp == stamp && (*file)->parts->len == 1)
         return STATUS_OK;
     g_clear_pointer(file, tally_file_close);
     return error_set(err, STATUS_FAILED, "is stale: %s",
                      difference ? difference : "the scenario or ulpscope itself has changed");
 }
 
+/* *file is NULL unless one can be used. */
+static enum status open_latest(const struct checkpoints *checkpoints, const struct tally_plan *plan,
+                               const GArray *points, size_t broken_limit, struct tally_file **file,
+                               struct error *err)
+{
+    *file = NULL;
+    enum status status = STATUS_OK;
+    for (size_t broken = MIN(broken_limit, plan->target_count); broken-- > 0 && !*file;) {
+        g_autofree char *path = path_of(checkpoints, plan->spec, broken);
+        if (is_inherited(checkpoints, path))
+            status = open_checkpoint(checkpoints, path, work_stamp(checkpoints, plan, points), file,
+                                     err);
+    }
+    return status;
+}
+
 enum status checkpoints_peek(const struct checkpoints *checkpoints, const struct tally_plan *plan,
                              const GArray *points, uint64_t *point_count, struct error *err)
 {
     struct tally_file *file;
-    enum status status = open_checkpoint(checkpoints, plan, points, &file, err);
+    enum status status = open_latest(checkpoints, plan, points, SIZE_MAX, &file, err);
     *point_count = file ? g_array_index(file->parts, struct tally_part, 0).point_count : 0;
     tally_file_close(file);
     return status;
 }
 
+static void put_breaks(GString *out, const struct case_tally *tally)
+{
+    for (size_t i = 0; i < tally->target_count; i++)
+        if (tally->targets[i].status == STATUS_FAILED)
+            put_span(out, tally->targets[i].broke_at);
+}
+
+static void take_breaks(struct reader *reader, struct case_tally *tally)
+{
+    for (size_t i = 0; i < tally->target_count; i++)
+        if (tally->targets[i].status == STATUS_FAILED)
+            tally->targets[i].broke_at = take_span(reader, tally);
+}
+
 struct case_tally *checkpoints_load(const struct checkpoints *checkpoints,
-                                    const struct tally_plan *plan, const GArray *points)
+                                    const struct tally_plan *plan, const GArray *points,
+                                    size_t broken_limit)
 {
     struct case_tally *tally = case_tally_create(plan);
     struct tally_file *file;
     struct error ignored;
-    open_checkpoint(checkpoints, plan, points, &file, &ignored);
+    open_latest(checkpoints, plan, points, broken_limit, &file, &ignored);
     if (!file)
         return tally;
-    struct reader reader = g_array_index(file->parts, struct tally_part, 0).tally;
-    take_tally(&reader, tally);
+    struct tally_part part = g_array_index(file->parts, struct tally_part, 0);
+    take_tally(&part.tally, tally);
+    take_breaks(&part.preface, tally);
     tally_file_close(file);
-    if (!reader.is_damaged)
+    if (!part.tally.is_damaged && !part.preface.is_damaged &&
+        case_tally_count_targets(tally, STATUS_FAILED) < broken_limit)
         return tally;
     case_tally_destroy(tally);
     return case_tally_create(plan);
 }
 
-enum status checkpoints_save(struct checkpoints *checkpoints, const struct tally_plan *plan,
-                             const GArray *points, const struct case_tally *tally,
-                             struct error *err)
+static enum status write_checkpoint(const char *path, const struct tally_header *header,
+                                    const struct case_tally *tally, struct error *err)
 {
-    if (case_tally_failure(tally))
-        return STATUS_OK;
-    if (mkdir(checkpoints->folder, 0777) != 0 && errno != EEXIST)
-        return error_set(err, STATUS_FAILED, "cannot make %s: %s", checkpoints->folder,
-                         g_strerror(errno));
-    g_autofree char *path = path_of(checkpoints, plan->spec);
-    struct tally_header header = *checkpoints->header;
-    header.stamp = work_stamp(checkpoints, plan, points);
-    /* A case's first file holds seconds of work. A later one replaces what may be hours. */
+    /* A first file holds seconds of work. A later one replaces what may be hours. */
     bool must_last = access(path, F_OK) == 0;
-
+    g_autoptr(GString) breaks = g_string_new(NULL);
+    put_breaks(breaks, tally);
     struct tally_writer *writer;
-    enum status status = tally_writer_create(path, &header, &writer, err);
+    enum status status = tally_writer_create(path, header, &writer, err);
     if (status == STATUS_OK)
-        status = tally_writer_add(writer, 0, NULL, tally, err);
+        status = tally_writer_add(writer, 0, breaks, tally, err);
     if (status == STATUS_OK)
         status = tally_writer_finish(writer, must_last, err);
     tally_writer_destroy(writer);
     return status;
 }
 
-static void delete_checkpoint(void *path, void *context G_GNUC_UNUSED)
+enum status checkpoints_save(const struct checkpoints *checkpoints, const struct tally_plan *plan,
+                             const GArray *points, const struct case_tally *tally,
+                             struct error *err)
 {
-    g_autofree char *partial_path = g_strconcat(path, TALLY_PARTIAL_SUFFIX, NULL);
-    unlink(path);
-    unlink(partial_path);
+    if (case_tally_count_targets(tally, STATUS_OK) == 0)
+        return STATUS_OK;
+    if (mkdir(checkpoints->folder, 0777) != 0 && errno != EEXIST)
+        return error_set(err, STATUS_FAILED, "cannot make %s: %s", checkpoints->folder,
+                         g_strerror(errno));
+    size_t broken = case_tally_count_targets(tally, STATUS_FAILED);
+    g_autofree char *path = path_of(checkpoints, plan->spec, broken);
+    struct tally_header header = *checkpoints->header;
+    header.stamp = work_stamp(checkpoints, plan, points);
+    enum status status = write_checkpoint(path, &header, tally, err);
+    while (status == STATUS_OK && ++broken < plan->target_count) {
+        g_autofree char *superseded = path_of(checkpoints, plan->spec, broken);
+        if (is_inherited(checkpoints, superseded))
+            unlink(superseded);
+    }
+    return status;
 }
 
-void checkpoints_discard(struct checkpoints *checkpoints, const struct case_spec *const *cases,
-                         size_t case_count)
+static void delete_file(void *path, void *context G_GNUC_UNUSED)
 {
-    if (!g_file_test(checkpoints->folder, G_FILE_TEST_IS_DIR))
-        return;
-    g_autoptr(GPtrArray) paths = g_ptr_array_new_with_free_func(g_free);
+    unlink(path);
+}
+
+void checkpoints_discard(const struct checkpoints *checkpoints,
+                         const struct case_spec *const *cases, size_t case_count)
+{
+    g_autoptr(GHashTable) stems = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     for (size_t i = 0; i < case_count; i++)
-        g_ptr_array_add(paths, path_of(checkpoints, cases[i]));
-    overlap_each(paths, delete_checkpoint, NULL);
+        g_hash_table_add(stems, stem_of(cases[i]));
+    g_autoptr(GPtrArray) paths = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(GDir) listing = g_dir_open(checkpoints->folder, 0, NULL);
+    for (const char *name; listing && (name = g_dir_read_name(listing));) {
+        g_autofree char *stem = g_strndup(name, STEM_LENGTH);
+        if (g_hash_table_contains(stems, stem))
+            g_ptr_array_add(paths, g_build_filename(checkpoints->folder, name, NULL));
+    }
+    overlap_each(paths, delete_file, NULL);
     rmdir(checkpoints->folder);
 }

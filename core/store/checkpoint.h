@@ -1,5 +1,6 @@
-/* A run's unfinished work, as a tally file for each case. The caller keeps other runs out of the
- * folder. Different cases may be used from different threads. */
+/* A run's unfinished work, as tally files. A case has one for each number of its targets that had
+ * broken, so that a target that works again can be taken up from before it broke. The caller keeps
+ * other runs out of the folder. Different cases may be used from different threads. */
 #pragma once
 
 #include "core/store/tally_file.h"
@@ -10,20 +11,21 @@ struct checkpoints;
 struct checkpoints *checkpoints_create(const char *folder, const struct tally_header *header);
 void checkpoints_destroy(struct checkpoints *checkpoints);
 
-/* How many of these points, a set of spans, are stored. STATUS_FAILED, with the reason, if some are
- * stored that cannot be used. */
+/* How many of these points, a set of spans, the latest checkpoint has. STATUS_FAILED, with the
+ * reason, if there are checkpoints but none can be used. */
 enum status checkpoints_peek(const struct checkpoints *checkpoints, const struct tally_plan *plan,
                              const GArray *points, uint64_t *point_count, struct error *err);
 
-/* A tally that has those points, or else a new one. */
+/* The latest tally in which fewer than broken_limit targets had broken, or else a new one. */
 struct case_tally *checkpoints_load(const struct checkpoints *checkpoints,
-                                    const struct tally_plan *plan, const GArray *points);
+                                    const struct tally_plan *plan, const GArray *points,
+                                    size_t broken_limit);
 
-/* A tally in which a target broke is passed over, so that resuming tries that target again. */
-enum status checkpoints_save(struct checkpoints *checkpoints, const struct tally_plan *plan,
+/* Makes this the latest, unless all its targets are out. */
+enum status checkpoints_save(const struct checkpoints *checkpoints, const struct tally_plan *plan,
                              const GArray *points, const struct case_tally *tally,
                              struct error *err);
 
 /* Deletes these cases' files, and the folder if that empties it. */
-void checkpoints_discard(struct checkpoints *checkpoints, const struct case_spec *const *cases,
-                         size_t case_count);
+void checkpoints_discard(const struct checkpoints *checkpoints,
+                         const struct case_spec *const *cases, size_t case_count);

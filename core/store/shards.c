@@ -189,6 +189,18 @@ static enum status check_set(struct sighting *const *set, size_t count, const ch
     return error_set(err, STATUS_FAILED, "cannot merge %s:%s", folder, faults->str);
 }
 
+static enum status refuse_empty(const char *folder, struct error *err)
+{
+    g_autofree char *whole_path = g_canonicalize_filename(folder, NULL);
+    if (g_str_has_suffix(whole_path, "/" SHARDS_FOLDER))
+        return error_set(
+            err, STATUS_FAILED,
+            "merge takes the folder that the shards had as -o, which is the one above %s", folder);
+    return error_set(err, STATUS_FAILED,
+                     "there are no shards in %s; \"run --shard I/N -o %s\" writes them", folder,
+                     folder);
+}
+
 static enum status find_files(struct shards *shards, const char *folder,
                               void (*warn)(const char *message), struct error *err)
 {
@@ -202,9 +214,7 @@ static enum status find_files(struct shards *shards, const char *folder,
     for (const char *name; listing && (name = g_dir_read_name(listing));)
         sight(sightings, path, name);
     if (g_hash_table_size(sightings) == 0)
-        return error_set(err, STATUS_FAILED,
-                         "there are no shards in %s; \"run --shard I/N -o %s\" writes them", folder,
-                         folder);
+        return refuse_empty(folder, err);
 
     size_t count = choose_count(sightings, warn);
     g_autofree struct sighting **set = g_new(struct sighting *, count);
@@ -248,11 +258,12 @@ static enum status read_cases(struct shards *shards, struct error *err)
             struct tally_part *part = &g_array_index(file->parts, struct tally_part, p);
             size_t index = part->case_index;
             g_ptr_array_add(shards->parts[index], part);
-            if (shards->cases[index] || reader_left(&part->spec) == 0)
+            if (shards->cases[index] || reader_left(&part->preface) == 0)
                 continue;
-            take_case(&part->spec, &shards->plans[index]);
+            take_case(&part->preface, &shards->plans[index]);
             shards->cases[index] = shards->plans[index].spec;
-            if (part->spec.is_damaged || tally_plan_check(&shards->plans[index], err) != STATUS_OK)
+            if (part->preface.is_damaged ||
+                tally_plan_check(&shards->plans[index], err) != STATUS_OK)
                 return refuse_case(index, err);
         }
     }

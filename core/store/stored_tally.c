@@ -68,10 +68,23 @@ static size_t listed_words(const struct case_tally *tally, struct span span)
            witness_length(tally->target_count);
 }
 
-static void put_span(GString *out, const struct case_tally *tally, struct span span)
+void put_span(GString *out, struct span span)
 {
     put_number(out, span.first);
     put_number(out, span.end);
+}
+
+struct span take_span(struct reader *reader, const struct case_tally *tally)
+{
+    struct span span = {.first = take_point(reader, tally)};
+    span.end = take_number(reader, tally->spec->domain.point_count);
+    reader_require(reader, span.first < span.end && span.first % CHUNK_POINTS == 0);
+    return span;
+}
+
+static void put_covered(GString *out, const struct case_tally *tally, struct span span)
+{
+    put_span(out, span);
     if (!tally->listed)
         return;
     const uint64_t *words = case_tally_listed(tally, span.first, 0);
@@ -79,12 +92,10 @@ static void put_span(GString *out, const struct case_tally *tally, struct span s
         put_number(out, words[i]);
 }
 
-static void take_span(struct reader *reader, struct case_tally *tally)
+static void take_covered(struct reader *reader, struct case_tally *tally)
 {
-    struct span span = {.first = take_point(reader, tally)};
-    span.end = take_number(reader, tally->spec->domain.point_count);
-    if (!reader_require(reader, span.first < span.end && span.first % CHUNK_POINTS == 0 &&
-                                    spans_add(tally->covered, span)) ||
+    struct span span = take_span(reader, tally);
+    if (reader->is_damaged || !reader_require(reader, spans_add(tally->covered, span)) ||
         !tally->listed)
         return;
     uint64_t *words = case_tally_listed(tally, span.first, 0);
@@ -276,7 +287,7 @@ void put_tally(GString *out, const struct case_tally *tally)
         put_target(out, &tally->targets[i]);
     put_number(out, tally->covered->len);
     for (unsigned i = 0; i < tally->covered->len; i++)
-        put_span(out, tally, g_array_index(tally->covered, struct span, i));
+        put_covered(out, tally, g_array_index(tally->covered, struct span, i));
     for (size_t i = 0; i < tally->docket->row_count; i++) {
         put_row(out, &tally->rows[i]);
         put_ranking(out, &tally->docket->rankings[i]);
@@ -293,7 +304,7 @@ void take_tally(struct reader *reader, struct case_tally *tally)
     for (size_t i = 0; i < tally->target_count; i++)
         take_target(reader, &tally->targets[i]);
     for (size_t left = take_count(reader, SIZE_MAX); left > 0; left--)
-        take_span(reader, tally);
+        take_covered(reader, tally);
     for (size_t i = 0; i < tally->docket->row_count; i++) {
         take_row(reader, &tally->rows[i]);
         take_ranking(reader, tally, &tally->docket->rankings[i]);
@@ -306,18 +317,16 @@ void take_tally(struct reader *reader, struct case_tally *tally)
     reader_require(reader, reader_left(reader) == 0);
 }
 
-const struct tally_target *case_tally_failure(const struct case_tally *tally)
+size_t case_tally_count_targets(const struct case_tally *tally, enum status status)
 {
+    size_t count = 0;
     for (size_t i = 0; i < tally->target_count; i++)
-        if (tally->targets[i].status == STATUS_FAILED)
-            return &tally->targets[i];
-    return NULL;
+        count += tally->targets[i].status == status;
+    return count;
 }
 
 bool case_tally_is_whole(const struct case_tally *tally)
 {
-    for (size_t i = 0; i < tally->target_count; i++)
-        if (tally->targets[i].status == STATUS_OK)
-            return spans_count(tally->covered) == tally->spec->domain.point_count;
-    return true;
+    return case_tally_count_targets(tally, STATUS_OK) == 0 ||
+           spans_count(tally->covered) == tally->spec->domain.point_count;
 }

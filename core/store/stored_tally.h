@@ -11,8 +11,11 @@ void put_tally(GString *out, const struct case_tally *tally);
  * the same point, the tally is only fit to be destroyed. */
 void take_tally(struct reader *reader, struct case_tally *tally);
 
-/* The first target that broke, or NULL. */
-const struct tally_target *case_tally_failure(const struct case_tally *tally);
+/* A span of the tally's points, which is not empty and begins a chunk. */
+void put_span(GString *out, struct span span);
+struct span take_span(struct reader *reader, const struct case_tally *tally);
+
+size_t case_tally_count_targets(const struct case_tally *tally, enum status status);
 
 /* Whether it covers every point, or needs none because all its targets are out. */
 bool case_tally_is_whole(const struct case_tally *tally);

@@ -1,6 +1,5 @@
 #include "core/store/tally_file.h"
 
-#include "core/store/stored_case.h"
 #include "core/store/stored_tally.h"
 
 #include <errno.h>
@@ -60,7 +59,7 @@ static enum status read_contents(struct tally_file *file, struct error *err)
         return error_set(err, STATUS_FAILED,
                          "is damaged: it was cut short or changed, so its checksum is wrong");
 
-    struct reader reader = {.at = bytes + MAGIC_SIZE, .end = bytes + size};
+    struct reader reader = reader_over(bytes + MAGIC_SIZE, size - MAGIC_SIZE);
     if (take_number(&reader, UINT64_MAX) > FORMAT_VERSION)
         return error_set(err, STATUS_FAILED, "needs a later release than ulpscope %s",
                          ULPSCOPE_VERSION);
@@ -68,7 +67,7 @@ static enum status read_contents(struct tally_file *file, struct error *err)
     while (reader_left(&reader) > 0) {
         struct tally_part part = {.case_index = take_number(&reader, file->header.case_count - 1)};
         part.point_count = take_number(&reader, UINT64_MAX);
-        part.spec = take_blob(&reader);
+        part.preface = take_blob(&reader);
         part.tally = take_blob(&reader);
         g_array_append_val(file->parts, part);
     }
@@ -134,7 +133,7 @@ enum status tally_writer_create(const char *path, const struct tally_header *hea
 {
     struct tally_writer *made = *writer = g_new0(struct tally_writer, 1);
     made->path = g_strdup(path);
-    made->partial_path = g_strconcat(path, TALLY_PARTIAL_SUFFIX, NULL);
+    made->partial_path = g_strconcat(path, ".partial", NULL);
     g_mutex_init(&made->lock);
     made->checksum = XXH3_createState();
     XXH3_64bits_reset(made->checksum);
@@ -151,19 +150,15 @@ enum status tally_writer_create(const char *path, const struct tally_header *hea
     return status;
 }
 
-enum status tally_writer_add(struct tally_writer *writer, size_t case_index,
-                             const struct tally_plan *plan, const struct case_tally *tally,
-                             struct error *err)
+enum status tally_writer_add(struct tally_writer *writer, size_t case_index, const GString *preface,
+                             const struct case_tally *tally, struct error *err)
 {
-    g_autoptr(GString) spec = g_string_new(NULL);
     g_autoptr(GString) body = g_string_new(NULL);
     g_autoptr(GString) head = g_string_new(NULL);
-    if (plan)
-        put_case(spec, plan);
     put_tally(body, tally);
     put_number(head, case_index);
     put_number(head, spans_count(tally->covered));
-    put_blob(head, spec->str, spec->len);
+    put_blob(head, preface->str, preface->len);
     put_number(head, body->len);
 
     g_mutex_lock(&writer->lock);

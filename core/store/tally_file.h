@@ -18,7 +18,8 @@ struct tally_header {
 struct tally_part {
     size_t case_index;
     uint64_t point_count;
-    struct reader spec; /* for take_case; empty unless the part starts the case */
+    struct reader
+        preface; /* in a shard, the case or nothing; in a checkpoint, where targets broke */
     struct reader tally;
 };
 
@@ -35,16 +36,14 @@ void tally_file_close(struct tally_file *file);
 
 struct tally_writer;
 
-/* Writes to path, and a suffix that the file keeps until it is whole. The caller keeps other
- * writers of that path away. */
-#define TALLY_PARTIAL_SUFFIX ".partial"
+/* Until the file is whole, its name is path and ".partial". The caller keeps other writers of that
+ * path away. */
 enum status tally_writer_create(const char *path, const struct tally_header *header,
                                 struct tally_writer **writer, struct error *err);
 
-/* Thread-safe. plan is NULL, or the case to store with the tally. */
-enum status tally_writer_add(struct tally_writer *writer, size_t case_index,
-                             const struct tally_plan *plan, const struct case_tally *tally,
-                             struct error *err);
+/* Thread-safe. */
+enum status tally_writer_add(struct tally_writer *writer, size_t case_index, const GString *preface,
+                             const struct case_tally *tally, struct error *err);
 
 /* Puts the file in place; if must_last, only once it is on the disk. */
 enum status tally_writer_finish(struct tally_writer *writer, bool must_last, struct error *err);

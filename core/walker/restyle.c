@@ -1,5 +1,6 @@
 #include "core/walker/restyle.h"
 
+#include "core/expr/shorthand.h"
 #include "core/walker/strip.h"
 
 static bool has_instruction(const struct tape *tape, const struct node *node, const void *context)
@@ -7,17 +8,6 @@ static bool has_instruction(const struct tape *tape, const struct node *node, co
     (void)tape;
     (void)context;
     return strip_is_approximate(node->op) && node->type != TYPE_F64;
-}
-
-static uint32_t append_unary(struct tape *tape, enum op op, enum type type, uint32_t operand)
-{
-    return tape_add_node(
-        tape, (struct node){.op = op, .type = type, .operand_count = 1, .operands = {operand}});
-}
-
-static uint32_t as_type(struct tape *tape, enum type type, uint32_t node)
-{
-    return tape->nodes[node].type == type ? node : append_unary(tape, OP_CONVERT, type, node);
 }
 
 /* Finds the factors of a product or a negated product. */
@@ -42,9 +32,9 @@ static uint32_t append_fused(struct tape *tape, struct node sum)
             continue;
         fused.operands[2] = sum.operands[1 - term];
         if (negated != (sum.op == OP_SUB && term == 1))
-            fused.operands[0] = append_unary(tape, OP_NEG, sum.type, fused.operands[0]);
+            fused.operands[0] = unary(tape, OP_NEG, fused.operands[0]);
         if (sum.op == OP_SUB && term == 0)
-            fused.operands[2] = append_unary(tape, OP_NEG, sum.type, fused.operands[2]);
+            fused.operands[2] = unary(tape, OP_NEG, fused.operands[2]);
         return tape_add_node(tape, fused);
     }
     return tape_add_node(tape, sum);
@@ -60,11 +50,11 @@ static uint32_t copy_node(struct tape *copy, const struct tape *tape, struct nod
     for (unsigned i = 0; i < node.operand_count; i++)
         node.operands[i] = moved[node.operands[i]];
     if (node.op == OP_BITS)
-        node.operands[0] = as_type(copy, operand_type, node.operands[0]);
+        node.operands[0] = convert(copy, operand_type, node.operands[0]);
     if (style.half && node.type == TYPE_F32 && node.op != OP_FROM_BITS)
         node.type = TYPE_F16;
     if (style.half && node.op == OP_CONVERT)
-        return as_type(copy, node.type, node.operands[0]);
+        return convert(copy, node.type, node.operands[0]);
     if (style.fuse && type_is_float(node.type) && (node.op == OP_ADD || node.op == OP_SUB))
         return append_fused(copy, node);
     return tape_add_node(copy, node);
@@ -81,23 +71,22 @@ static struct tape *rewrite(const struct tape *tape, struct walker_style style)
         moved[i] = node->op == OP_INPUT ? copy->inputs[node->immediate].node
                                         : copy_node(copy, tape, *node, moved, style);
         if (style.half && node->type == TYPE_F32)
-            moved[i] = as_type(copy, TYPE_F16, moved[i]);
+            moved[i] = convert(copy, TYPE_F16, moved[i]);
     }
     for (uint32_t i = 0; i < tape->output_count; i++) {
         const struct port *output = &tape->outputs[i];
-        tape_add_output(copy, output->name, as_type(copy, output->type, moved[output->node]));
+        tape_add_output(copy, output->name, convert(copy, output->type, moved[output->node]));
     }
     return copy;
 }
 
 struct tape *restyle_tape(const struct tape *tape, struct walker_style style)
 {
-    tape_keeps_fn *keeps = style.ideal ? NULL : has_instruction;
-    struct tape *lowered = tape_lower(tape, keeps, NULL);
+    struct tape *lowered = tape_lower(tape, style.ideal ? NULL : has_instruction, NULL);
     if (!style.fuse && !style.half)
         return lowered;
     struct tape *rewritten = rewrite(lowered, style);
-    struct tape *pruned = tape_lower(rewritten, keeps, NULL);
+    struct tape *pruned = tape_prune(rewritten);
     tape_destroy(lowered);
     tape_destroy(rewritten);
     return pruned;

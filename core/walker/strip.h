@@ -32,7 +32,7 @@ void strip_arithmetic(const struct strip *strip);
 void strip_convert(const struct strip *strip);
 void strip_flush(const uint32_t *floats, size_t count, uint32_t *flushed);
 
-/* fmod, the functions from rsqrt to erfc, and the approximate instructions. */
+/* The ops with a function_rule but sqrt, and the approximate instructions. */
 bool strip_is_function(enum op op);
 bool strip_is_approximate(enum op op);
 void strip_function(const struct strip *strip);

@@ -2,6 +2,8 @@
  * cannot change a sum, product, quotient or square root. */
 #include "core/walker/strip.h"
 
+#include "core/expr/floats.h"
+
 #include <stdlib.h>
 
 /* A step down stops 53 bits short of the subnormals, so that only one product can round. */
@@ -15,15 +17,6 @@ PORTABLE double scale_by_two(double x, int32_t count)
         count -= part;
     }
     return x * power_of_two(count);
-}
-
-/* Ignores one NaN. Of equal operands, only zeros differ in their bits. */
-PORTABLE double extreme(bool is_min, double a, double b)
-{
-    uint64_t tie =
-        is_min ? bits_of_double(a) | bits_of_double(b) : bits_of_double(a) & bits_of_double(b);
-    double chosen = ((is_min ? a < b : a > b) | (b != b)) ? a : b;
-    return a == b ? double_of_bits(tie) : chosen;
 }
 
 /* An f16 fma is inexact in double only if the product is under 2^-30 of the addend, which is far
@@ -44,8 +37,9 @@ PORTABLE double lane_result(enum op op, enum type type, bool ideal, double a, do
     case OP_ABS:
         return fabs(a);
     case OP_MIN:
+        return least_of(a, b);
     case OP_MAX:
-        return extreme(op == OP_MIN, a, b);
+        return greatest_of(a, b);
     case OP_FLOOR:
         return floor(a);
     case OP_CEIL:
@@ -53,7 +47,7 @@ PORTABLE double lane_result(enum op op, enum type type, bool ideal, double a, do
     case OP_TRUNC:
         return trunc(a);
     case OP_ROUND:
-        return trunc(a + copysign(0x1.fffffffffffffp-2, a));
+        return round_half_away(a);
     case OP_RINT:
         return rint(a);
     case OP_COPYSIGN:
@@ -155,7 +149,7 @@ PORTABLE void dispatch(enum type type, struct strip strip)
     }
 }
 
-VECTORISED void strip_arithmetic(const struct strip *strip)
+VECTORISED static void compute_lanes(const struct strip *strip)
 {
     if (strip->type == TYPE_F16)
         dispatch(TYPE_F16, *strip);
@@ -165,9 +159,19 @@ VECTORISED void strip_arithmetic(const struct strip *strip)
         dispatch(TYPE_F64, *strip);
 }
 
-VECTORISED void strip_flush(const uint32_t *floats, size_t count, uint32_t *flushed)
+void strip_arithmetic(const struct strip *strip)
+{
+    compute_lanes(strip);
+}
+
+VECTORISED static void flush_lanes(const uint32_t *floats, size_t count, uint32_t *flushed)
 {
 #pragma omp simd
     for (size_t i = 0; i < count; i++)
         flushed[i] = floats[i] & 0x7f800000 ? floats[i] : floats[i] & 0x80000000;
+}
+
+void strip_flush(const uint32_t *floats, size_t count, uint32_t *flushed)
+{
+    flush_lanes(floats, count, flushed);
 }

@@ -110,7 +110,7 @@ PORTABLE void wrap_loop(enum type lane_type, const uint64_t *wide, struct strip 
         plane_set(lane_type, strip.result, i, wide[i] & mask);
 }
 
-VECTORISED void strip_convert(const struct strip *strip)
+VECTORISED static void convert_lanes(const struct strip *strip)
 {
     uint64_t storage[STRIP_MAX_LANES];
     const uint64_t *wide = widen(strip, storage);
@@ -134,6 +134,11 @@ VECTORISED void strip_convert(const struct strip *strip)
         truncate_loop(TYPE_U32, wide, *strip);
     else
         truncate_loop(TYPE_I32, wide, *strip);
+}
+
+void strip_convert(const struct strip *strip)
+{
+    convert_lanes(strip);
 }
 
 PORTABLE void mark_floats(const struct strip *strip, uint8_t *undefined)
@@ -168,7 +173,7 @@ PORTABLE void mark_integers(enum type lane_type, struct strip strip, uint8_t *un
                                    plane_get(lane_type, strip.operands[1], i));
 }
 
-VECTORISED void strip_mark_undefined(const struct strip *strip, uint8_t *undefined)
+VECTORISED static void mark_undefined_lanes(const struct strip *strip, uint8_t *undefined)
 {
     enum signature signature = op_info(strip->op)->signature;
     if (signature == SIGNATURE_CAST && type_is_float(strip->type) &&
@@ -178,4 +183,9 @@ VECTORISED void strip_mark_undefined(const struct strip *strip, uint8_t *undefin
         mark_integers(TYPE_U64, *strip, undefined);
     else if (signature == SIGNATURE_INTEGER)
         mark_integers(TYPE_U32, *strip, undefined);
+}
+
+void strip_mark_undefined(const struct strip *strip, uint8_t *undefined)
+{
+    mark_undefined_lanes(strip, undefined);
 }

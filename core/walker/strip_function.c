@@ -2,77 +2,14 @@
  * through pointers keeps the compiler from putting its own or vector versions in their place. */
 #include "core/walker/strip.h"
 
+#include "core/expr/function.h"
 #include "core/reference/round_op.h"
 
 #include <xmmintrin.h>
 
-static float reciprocal_root_f32(float x)
-{
-    return 1 / sqrtf(x);
-}
-
-static double reciprocal_root_f64(double x)
-{
-    return 1 / sqrt(x);
-}
-
-/* glibc has sinpi only from 2.41. This is what the C dialect writes. */
-static double sin_pi_f64(double x)
-{
-    double rest = remainder(x, 2);
-    rest = fabs(rest) > 0.5 ? copysign(1, rest) - rest : rest;
-    return rest == 0 ? copysign(0, x) : sin(M_PI * rest);
-}
-
-static float sin_pi_f32(float x)
-{
-    return (float)sin_pi_f64(x);
-}
-
-static const struct {
-    float (*f32)(float);
-    double (*f64)(double);
-} unary[OP_COUNT] = {
-    [OP_RSQRT] = {reciprocal_root_f32, reciprocal_root_f64},
-    [OP_CBRT] = {cbrtf, cbrt},
-    [OP_EXP] = {expf, exp},
-    [OP_EXP2] = {exp2f, exp2},
-    [OP_EXP10] = {exp10f, exp10},
-    [OP_EXPM1] = {expm1f, expm1},
-    [OP_LOG] = {logf, log},
-    [OP_LOG2] = {log2f, log2},
-    [OP_LOG10] = {log10f, log10},
-    [OP_LOG1P] = {log1pf, log1p},
-    [OP_SIN] = {sinf, sin},
-    [OP_COS] = {cosf, cos},
-    [OP_TAN] = {tanf, tan},
-    [OP_SINPI] = {sin_pi_f32, sin_pi_f64},
-    [OP_ASIN] = {asinf, asin},
-    [OP_ACOS] = {acosf, acos},
-    [OP_ATAN] = {atanf, atan},
-    [OP_SINH] = {sinhf, sinh},
-    [OP_COSH] = {coshf, cosh},
-    [OP_TANH] = {tanhf, tanh},
-    [OP_ASINH] = {asinhf, asinh},
-    [OP_ACOSH] = {acoshf, acosh},
-    [OP_ATANH] = {atanhf, atanh},
-    [OP_ERF] = {erff, erf},
-    [OP_ERFC] = {erfcf, erfc},
-};
-
-static const struct {
-    float (*f32)(float, float);
-    double (*f64)(double, double);
-} binary[OP_COUNT] = {
-    [OP_FMOD] = {fmodf, fmod},
-    [OP_HYPOT] = {hypotf, hypot},
-    [OP_POW] = {powf, pow},
-    [OP_ATAN2] = {atan2f, atan2},
-};
-
 bool strip_is_function(enum op op)
 {
-    return unary[op].f32 || binary[op].f32 || op == OP_POWN || strip_is_approximate(op);
+    return (function_rule(op) && !strip_rounds_natively(op)) || strip_is_approximate(op);
 }
 
 bool strip_is_approximate(enum op op)
@@ -113,18 +50,26 @@ static void run_f32(struct strip strip)
     }
     const uint32_t *a = strip.operands[0];
     const uint32_t *b = strip.operands[1];
+    const int32_t *counts = strip.operands[1];
     uint32_t *result = strip.result;
-    float (*of_one)(float) = unary[strip.op].f32;
-    float (*of_two)(float, float) = binary[strip.op].f32;
-    if (of_one)
+    const struct function_rule rule = *function_rule(strip.op);
+    if (rule.host_f32)
         for (size_t i = 0; i < strip.count; i++)
-            result[i] = bits_of_float(of_one(float_of_bits(a[i])));
-    else if (of_two)
+            result[i] = bits_of_float(rule.host_f32(float_of_bits(a[i])));
+    else if (rule.host_f32_of_two)
         for (size_t i = 0; i < strip.count; i++)
-            result[i] = bits_of_float(of_two(float_of_bits(a[i]), float_of_bits(b[i])));
+            result[i] =
+                bits_of_float(rule.host_f32_of_two(float_of_bits(a[i]), float_of_bits(b[i])));
+    else if (rule.host_f64)
+        for (size_t i = 0; i < strip.count; i++)
+            result[i] = bits_of_float((float)rule.host_f64(float_of_bits(a[i])));
+    else if (rule.host_f64_of_two)
+        for (size_t i = 0; i < strip.count; i++)
+            result[i] = bits_of_float(
+                (float)rule.host_f64_of_two(float_of_bits(a[i]), float_of_bits(b[i])));
     else
         for (size_t i = 0; i < strip.count; i++)
-            result[i] = bits_of_float(integer_power_f32(float_of_bits(a[i]), (int32_t)b[i]));
+            result[i] = bits_of_float(integer_power_f32(float_of_bits(a[i]), counts[i]));
 }
 
 static void run_f64(struct strip strip)
@@ -133,14 +78,14 @@ static void run_f64(struct strip strip)
     const uint64_t *b = strip.operands[1];
     const int32_t *counts = strip.operands[1];
     uint64_t *result = strip.result;
-    double (*of_one)(double) = unary[strip.op].f64;
-    double (*of_two)(double, double) = binary[strip.op].f64;
-    if (of_one)
+    const struct function_rule rule = *function_rule(strip.op);
+    if (rule.host_f64)
         for (size_t i = 0; i < strip.count; i++)
-            result[i] = bits_of_double(of_one(double_of_bits(a[i])));
-    else if (of_two)
+            result[i] = bits_of_double(rule.host_f64(double_of_bits(a[i])));
+    else if (rule.host_f64_of_two)
         for (size_t i = 0; i < strip.count; i++)
-            result[i] = bits_of_double(of_two(double_of_bits(a[i]), double_of_bits(b[i])));
+            result[i] =
+                bits_of_double(rule.host_f64_of_two(double_of_bits(a[i]), double_of_bits(b[i])));
     else
         for (size_t i = 0; i < strip.count; i++)
             result[i] = bits_of_double(pow(double_of_bits(a[i]), counts[i]));
@@ -170,10 +115,17 @@ static void run_f16(const struct strip *strip)
     convert(TYPE_F16, strip->result, TYPE_F32, planes[2], strip->count);
 }
 
+static bool runs_on_host(const struct strip *strip)
+{
+    const struct function_rule *rule = function_rule(strip->op);
+    if (!rule || rule->is_arithmetic)
+        return true;
+    return !strip->ideal && (rule->host_f64 || rule->host_f64_of_two || strip->op == OP_POWN);
+}
+
 void strip_function(const struct strip *strip)
 {
-    /* A remainder is exact, so libm's is the ideal one. */
-    if (strip->ideal && strip->op != OP_FMOD)
+    if (!runs_on_host(strip))
         reference_round_op(strip->op, strip->type,
                            strip->toward_zero ? ROUNDING_TOWARD_ZERO : ROUNDING_NEAREST,
                            strip->operands, strip->count, strip->result);

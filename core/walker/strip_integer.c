@@ -67,7 +67,7 @@ PORTABLE void dispatch(enum type type, struct strip strip)
     }
 }
 
-VECTORISED void strip_integer(const struct strip *strip)
+VECTORISED static void compute_integer_lanes(const struct strip *strip)
 {
 #define DISPATCH(type)                                                                             \
     case type:                                                                                     \
@@ -88,6 +88,11 @@ VECTORISED void strip_integer(const struct strip *strip)
     }
 }
 
+void strip_integer(const struct strip *strip)
+{
+    compute_integer_lanes(strip);
+}
+
 PORTABLE void select_loop(enum type type, struct strip strip)
 {
 #pragma omp simd
@@ -98,12 +103,17 @@ PORTABLE void select_loop(enum type type, struct strip strip)
     }
 }
 
-VECTORISED void strip_select(const struct strip *strip)
+VECTORISED static void select_lanes(const struct strip *strip)
 {
     if (type_lane_bytes(strip->type) == 8)
         select_loop(TYPE_U64, *strip);
     else
         select_loop(TYPE_U32, *strip);
+}
+
+void strip_select(const struct strip *strip)
+{
+    select_lanes(strip);
 }
 
 PORTABLE void fill_loop(enum type type, uint64_t bits, size_t count, void *plane)
@@ -113,10 +123,15 @@ PORTABLE void fill_loop(enum type type, uint64_t bits, size_t count, void *plane
         plane_set(type, plane, i, bits);
 }
 
-VECTORISED void strip_fill(enum type type, uint64_t bits, size_t count, void *plane)
+VECTORISED static void fill_lanes(enum type type, uint64_t bits, size_t count, void *plane)
 {
     if (type_lane_bytes(type) == 8)
         fill_loop(TYPE_U64, bits, count, plane);
     else
         fill_loop(TYPE_U32, bits, count, plane);
+}
+
+void strip_fill(enum type type, uint64_t bits, size_t count, void *plane)
+{
+    fill_lanes(type, bits, count, plane);
 }

@@ -102,14 +102,9 @@ bool channel_next(struct channel *channel, struct message *message)
     return true;
 }
 
-bool message_has_field(const struct message *message)
-{
-    return message->next_field < message->end;
-}
-
 const void *message_take(struct message *message, size_t *size)
 {
-    assert(message_has_field(message));
+    assert(message->next_field < message->end);
     *size = *(const uint64_t *)message->next_field;
     const uint8_t *bytes = message->next_field + sizeof(uint64_t);
     assert(padded(*size) <= (size_t)(message->end - bytes));

@@ -36,7 +36,7 @@ bool channel_receive(struct channel *channel, bool may_block);
 /* False unless a whole message has been received. */
 bool channel_next(struct channel *channel, struct message *message);
 
-bool message_has_field(const struct message *message);
+/* These take the next field, which must be there. */
 const void *message_take(struct message *message, size_t *size);
 const void *message_take_exactly(struct message *message, size_t size);
 const char *message_take_text(struct message *message);

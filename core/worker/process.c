@@ -1,9 +1,9 @@
 #include "core/worker/process.h"
 
+#include "core/base/scratch.h"
 #include "core/worker/worker.h"
 
 #include <fcntl.h>
-#include <ftw.h>
 #include <poll.h>
 #include <pthread.h>
 #include <spawn.h>
@@ -13,19 +13,6 @@
 #include <sys/wait.h>
 
 #define SCRATCH_VARIABLE "ULPSCOPE_WORKER_SCRATCH"
-
-static int remove_entry(const char *path, const struct stat *status G_GNUC_UNUSED,
-                        int type G_GNUC_UNUSED, struct FTW *place G_GNUC_UNUSED)
-{
-    remove(path);
-    return 0;
-}
-
-static void remove_scratch(const char *folder)
-{
-    if (folder)
-        nftw(folder, remove_entry, 8, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
-}
 
 static bool has_cache_folder(void)
 {
@@ -84,7 +71,7 @@ enum status process_spawn(struct process *process, int memory_file, int *socket,
     close(ends[1]);
     if (problem) {
         close(ends[0]);
-        remove_scratch(process->scratch);
+        scratch_remove(process->scratch);
         g_clear_pointer(&process->scratch, g_free);
         return error_set(err, STATUS_FAILED, "cannot start a process: %s", g_strerror(problem));
     }
@@ -112,7 +99,7 @@ int process_kill(struct process *process, double patience_seconds)
     else if (pthread_timedjoin_np(reaper, &status, &deadline) != 0)
         pthread_detach(reaper);
 
-    remove_scratch(process->scratch);
+    scratch_remove(process->scratch);
     g_clear_pointer(&process->scratch, g_free);
     return GPOINTER_TO_INT(status);
 }
@@ -133,7 +120,7 @@ static void *die_with_parent(void *watched)
     alarm(2); /* in case the driver has hung with a lock that the clean-up needs */
     signal(SIGTERM, SIG_IGN);
     kill(-getpid(), SIGTERM);
-    remove_scratch(lifeline->scratch);
+    scratch_remove(lifeline->scratch);
     kill(-getpid(), SIGKILL);
     _exit(EXIT_FAILURE);
 }
@@ -153,6 +140,7 @@ bool process_attach(int argc, char **argv, int *socket, int *memory_file)
         return false;
     prctl(PR_SET_NAME, "ulpscope-worker");
     signal(SIGTTOU, SIG_IGN);         /* the terminal takes this group for a background job */
+    signal(SIGCHLD, SIG_DFL);         /* if it is ignored, no compiler can be waited for */
     setvbuf(stdout, NULL, _IOLBF, 0); /* what a driver prints must be out before the kill */
     /* Drivers change the environment, so no other thread may read it. */
     static struct lifeline lifeline;

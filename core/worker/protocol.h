@@ -30,6 +30,7 @@ struct start_order {
     struct target target;
     struct worker_options options;
     bool lists_only;
+    bool is_on_call; /* it has a process only while there is work */
 };
 
 struct opened_device {

@@ -1,4 +1,4 @@
-/* The parent's side of a worker, shared by the calls of worker.h (worker.c), the queue of requests
+/* The parent's side of a worker, shared by the calls of worker.h, the queue of requests
  * (requests.c) and the thread that keeps the process alive (supervisor.c). */
 #pragma once
 
@@ -55,6 +55,9 @@ struct worker {
     bool is_running;  /* a process has its device open */
     bool is_quitting;
     struct worker_facts facts;
+    struct device_info device; /* what the first process opened */
+    /* NULL until a screen is compiled, and for good if the device wants none. */
+    struct understudies *understudies;
     enum status start_status, status; /* not OK once the device is lost for good */
     struct error error;
 
@@ -64,6 +67,8 @@ struct worker {
     uint64_t process_first_id; /* what has a lower id died with an earlier process */
     GQueue waiting, sent;
 };
+
+struct worker *worker_create(const struct start_order *order);
 
 void *supervisor_main(void *supervised);
 void supervisor_wake(struct worker *worker);

@@ -25,7 +25,6 @@ enum ending {
 struct life {
     struct process process;
     struct watchdog watchdog;
-    struct device_info *first_device; /* what the first life opened */
     bool is_told_to_quit;
     enum status status;
     struct error cause;
@@ -49,14 +48,14 @@ static enum ending take_ready(struct worker *worker, struct life *life, struct m
 {
     const struct opened_device *opened = message_take_exactly(message, sizeof *opened);
     if (!worker->has_started) {
-        *life->first_device = opened->info;
+        worker->device = opened->info;
         worker->facts.device_index = opened->index;
         worker->facts.setup = opened->setup;
-    } else if (!devices_are_same(life->first_device, &opened->info)) {
+    } else if (!devices_are_same(&worker->device, &opened->info)) {
         life->status = error_set(&life->cause, STATUS_FAILED,
                                  "it is a different device or driver now: %s (v%s), not %s (v%s)",
-                                 opened->info.name, opened->info.driver, life->first_device->name,
-                                 life->first_device->driver);
+                                 opened->info.name, opened->info.driver, worker->device.name,
+                                 worker->device.driver);
         return ENDING_ERROR;
     }
     worker->is_running = true;
@@ -127,6 +126,8 @@ static enum ending attend(struct worker *worker, struct life *life)
         bool owes_answer = !worker->is_running || worker->sent.length || life->is_told_to_quit;
         if (watchdog_finds_hang(&life->watchdog, worker->shared.board, owes_answer))
             return ENDING_HANG;
+        if (worker->start.is_on_call && !owes_answer && watchdog_finds_idle(&life->watchdog))
+            return ENDING_QUIT;
     }
 }
 
@@ -183,9 +184,11 @@ static void describe_ending(const struct worker *worker, struct life *life, enum
 
 static void lose_device(struct worker *worker, const struct life *life)
 {
-    worker->status = error_set(&worker->error, life->status, "%s%s",
-                               worker->has_started ? "the device could not be started again: " : "",
-                               life->cause.message);
+    if (worker->status == STATUS_OK)
+        worker->status =
+            error_set(&worker->error, life->status, "%s%s",
+                      worker->has_started ? "the device could not be started again: " : "",
+                      life->cause.message);
     end_start(worker);
 }
 
@@ -215,9 +218,9 @@ static void bury(struct worker *worker, struct life *life, enum ending ending)
     requests_recover(worker, culprit, life->cause.message);
 }
 
-static void live(struct worker *worker, struct device_info *first_device)
+static void live(struct worker *worker)
 {
-    struct life life = {.first_device = first_device, .status = STATUS_FAILED};
+    struct life life = {.status = STATUS_FAILED};
     for (unsigned place = 0; place < BOARD_PLACES; place++)
         worker->shared.board->serving[place] = 0;
     int socket;
@@ -236,14 +239,15 @@ static void live(struct worker *worker, struct device_info *first_device)
 void *supervisor_main(void *supervised)
 {
     struct worker *worker = supervised;
-    struct device_info first_device;
     g_mutex_lock(&worker->lock);
     while (!worker->is_quitting && worker->status == STATUS_OK) {
-        if (worker->has_started && g_queue_is_empty(&worker->waiting))
-            g_cond_wait(&worker->changed, &worker->lock);
+        bool starts_unasked = !worker->has_started && !worker->start.is_on_call;
+        if (starts_unasked || !g_queue_is_empty(&worker->waiting))
+            live(worker);
         else
-            live(worker, &first_device);
+            g_cond_wait(&worker->changed, &worker->lock);
     }
+    end_start(worker); /* it may have been abandoned before it began */
     g_mutex_unlock(&worker->lock);
     return NULL;
 }

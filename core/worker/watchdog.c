@@ -20,7 +20,7 @@ int watchdog_milliseconds_to_tick(const struct watchdog *watchdog)
 
 void watchdog_hear_answer(struct watchdog *watchdog)
 {
-    watchdog->silent_ticks = 0;
+    watchdog->silent_ticks = watchdog->idle_ticks = 0;
 }
 
 bool watchdog_finds_hang(struct watchdog *watchdog, const struct board *board, bool owes_answer)
@@ -40,7 +40,13 @@ bool watchdog_finds_hang(struct watchdog *watchdog, const struct board *board, b
         is_stuck |= watchdog->stalled_ticks[place] >= TICKS_PER_TIMEOUT;
     }
     watchdog->silent_ticks = owes_answer && !is_busy ? watchdog->silent_ticks + 1 : 0;
+    watchdog->idle_ticks = owes_answer ? 0 : watchdog->idle_ticks + 1;
     return is_stuck || watchdog->silent_ticks > TICKS_PER_TIMEOUT;
+}
+
+bool watchdog_finds_idle(const struct watchdog *watchdog)
+{
+    return watchdog->idle_ticks > 1;
 }
 
 bool watchdog_suspects(const struct watchdog *watchdog, uint64_t request)

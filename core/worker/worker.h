@@ -71,8 +71,7 @@ void worker_submit_fetch(struct worker *worker, unsigned slot, const struct piec
                          size_t count);
 
 /* Fails if the driver reported an error, crashed or hung, or if the kernel wrote nothing. Later
- * launches of that kernel then fail at once; after a screened launch, only those with its screen.
- */
+ * launches of that kernel then fail at once; if it was screened, only those with its screen. */
 enum status worker_wait(struct worker *worker, unsigned slot, struct error *err);
 
 /* The worker process itself: main calls this when its first argument is WORKER_ARGUMENT. */

@@ -233,6 +233,7 @@ function from_bits(type, pattern) end
 ---@type any
 local op = {}
 
+-- Generated: build/tests/backends_generated_test --write
 opaque = op ---@type Unary the same value, hidden from the compiler
 rounded = op ---@type Unary the same value; the reference rounds here too
 quot = op ---@type Binary the quotient, truncated
@@ -279,6 +280,7 @@ sin = op ---@type Unary sine
 cos = op ---@type Unary cosine
 tan = op ---@type Unary tangent
 sinpi = op ---@type Unary sin(pi * a); at an integer, a zero with the sign of a
+cospi = op ---@type Unary cos(pi * a); its zeros are positive
 asin = op ---@type Unary inverse sine
 acos = op ---@type Unary inverse cosine
 atan = op ---@type Unary inverse tangent

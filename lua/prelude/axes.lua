@@ -52,6 +52,27 @@ local function point_count(count)
   return integer --[[@as integer]]
 end
 
+--- The axes that have been read from files, which many cases may name.
+local handles_by_source = {} ---@type table<string, lightuserdata>
+
+---@param kind string
+---@param axis_type TypeInfo
+---@return lightuserdata
+local function handle_of(kind, axis_type, ...)
+  local is_of_file = kind == "column" or kind == "channel"
+  local source = is_of_file and table.concat({ kind, axis_type.name, ... }, "\n")
+  if handles_by_source[source] then
+    return handles_by_source[source]
+  end
+  local handle, cause = native.new_axis(kind, axis_type.id, ...)
+  if not handle then
+    report.fail("%s", cause)
+  elseif source then
+    handles_by_source[source] = handle
+  end
+  return handle --[[@as lightuserdata]]
+end
+
 ---@param name string
 ---@param parameters string those after the type, for messages
 ---@param fewest integer arguments, the type included
@@ -60,10 +81,7 @@ end
 local function define(name, parameters, fewest, most, prepare)
   axes.globals[name] = objects.builtin(name, fewest, most, function(type_object, ...)
     local axis_type = functions.check_type(type_object, name)
-    local handle, cause = native.new_axis(name, axis_type.id, prepare(axis_type, ...))
-    if not handle then
-      report.fail("%s", cause)
-    end
+    local handle = handle_of(name, axis_type, prepare(axis_type, ...))
     return new_axis { type = axis_type, handle = handle }
   end, ("%s(f32%s)"):format(name, parameters))
 end

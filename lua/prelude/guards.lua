@@ -2,6 +2,7 @@
 -- rewrite.c plants the calls.
 
 local report = require "prelude.report"
+local types = require "prelude.types"
 local values = require "prelude.values"
 
 local guards = {}
@@ -69,20 +70,35 @@ local function loop_bound(bound)
   return bound
 end
 
+--- Stands for -0, or for a hex integer of 16 digits or more.
+---@param text string
+---@return integer
+local function numeral(text)
+  local number = tonumber(text) --[[@as integer]]
+  if text == "-0" then
+    report.warn("to Lua, -0 is the integer 0, which has no sign; write -0.0")
+  elseif #text:gsub("^0[xX]0*", "") > 16 then
+    report.warn("Lua keeps only the low 64 bits of %s; for a float, write %sp0", text, text)
+  elseif number < 0 then
+    types.wrapped_numerals[number] = text
+  end
+  return number
+end
+
 --- The arguments for a chunk from native.rewrite.
----@return function test, function default, function equal, function key, function bound
+---@return function ... test, default, equal, key, bound and numeral
 function guards.for_chunk()
   -- A test that has met nil asks whether there is a value, as in: sum = sum and sum + x or x.
   local has_met_nil = {} ---@type table<integer, true>
   local function test(value, number)
-    if not value then
-      has_met_nil[number] = has_met_nil[number] or value == nil or nil
+    if value == nil then
+      has_met_nil[number] = true
     elseif parts_of[value] then
       return has_met_nil[number] and refuse_condition(value) or guards.test(value)
     end
     return value
   end
-  return test, refuse_condition, guards.equal, guards.key, loop_bound
+  return test, refuse_condition, guards.equal, guards.key, loop_bound, numeral
 end
 
 return guards

@@ -38,6 +38,16 @@ local function warn_undefined(environment, name)
   end
 end
 
+--- An integer too large for Lua stays text, which u64(args.name) reads in full.
+---@param text string
+---@return string|number
+local function read_value(text)
+  local exponent = text:match("^2%^(%-?%d+)$")
+  local number = exponent and 2 ^ tonumber(exponent) or text == "-0" and -0.0 or tonumber(text)
+  local has_lost_digits = math.type(number) == "float" and text:find("^[-+]?%d%d+$")
+  return not has_lost_digits and number or text
+end
+
 ---@param defines string[] each "name=value"
 ---@return table<string, string|number>
 local function read_args(defines)
@@ -47,11 +57,7 @@ local function read_args(defines)
     if not name then
       report.fail("-D takes name=value, not '%s'", define)
     end
-    -- An integer too large for Lua stays text, which u64(args.name) reads in full.
-    local exponent = value:match("^2%^(%-?%d+)$")
-    local number = exponent and 2 ^ tonumber(exponent) or tonumber(value)
-    local has_lost_digits = math.type(number) == "float" and value:find("^[-+]?%d+$")
-    args[name] = not has_lost_digits and number or value
+    args[name] = read_value(value)
   end
   return args
 end
@@ -89,6 +95,7 @@ end
 
 ---@param defines string[]
 ---@param allow_module boolean
+---@return boolean[] whether the scenario may read each define
 function main.run(defines, allow_module)
   protected(function()
     if cases.is_shader then
@@ -98,6 +105,11 @@ function main.run(defines, allow_module)
     local returned = sources.load_file(nil, new_environment(defines))()
     cases.finish(allow_module and returned ~= nil)
   end)
+  local may_read = {}
+  for i, define in ipairs(defines) do
+    may_read[i] = cases.is_shader or sources.may_read_arg(define:match("^[^=]*"))
+  end
+  return may_read
 end
 
 ---@param index integer

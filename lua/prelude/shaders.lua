@@ -117,12 +117,14 @@ end
 ---@return ShaderFunction
 ---@return (Leaf|false)[]
 local function choose_overload(shader, name, arguments)
-  local best, best_leaves, least, signatures = nil, {}, math.huge, {}
+  local best, best_leaves, least, is_tied, signatures = nil, {}, math.huge, false, {}
   for _, overload in ipairs(shader.functions) do
     if overload.name == name then
       local leaves, cost = fit(overload, arguments)
       if leaves and cost < least then
-        best, best_leaves, least = overload, leaves, cost
+        best, best_leaves, least, is_tied = overload, leaves, cost, false
+      elseif leaves and cost == least then
+        is_tied = true
       end
       signatures[#signatures + 1] = signature_text(overload)
     end
@@ -132,7 +134,12 @@ local function choose_overload(shader, name, arguments)
       .. "never convert silently", name, shapes.describe(arguments),
       table.concat(signatures, " or "))
   end
-  return best --[[@as ShaderFunction]], best_leaves
+  ---@cast best ShaderFunction
+  if is_tied then
+    report.warn("the arguments fit more than one '%s', and this calls %s, from line %d; to choose, "
+      .. "give each number a type, as in u32(1)", name, signature_text(best), best.line)
+  end
+  return best, best_leaves
 end
 
 --- Returns the function's value, if it has one, and then each out or inout parameter.

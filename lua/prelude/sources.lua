@@ -152,6 +152,22 @@ function sources.is_name(value)
   return type(value) == "string" and value:find("^[%a_][%w_]*$") ~= nil
 end
 
+--- Whether some file has args.NAME, or uses args in any other way than by a field's name. The text
+--- is asked, since a tolerance function has not run yet.
+---@param name string
+---@return boolean
+function sources.may_read_arg(name)
+  for index = 0, #files do
+    local text = table.concat(files[index].lines, "\n")
+    for dot, field in text:gmatch("%f[%w_]args%f[^%w_]%s*(%.?)%s*([%w_]*)") do
+      if dot == "" or field == name then
+        return true
+      end
+    end
+  end
+  return false
+end
+
 --- The lines of the call that starts at site.
 ---@param site Site
 ---@return string[] lines the whole file's

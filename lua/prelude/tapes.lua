@@ -151,6 +151,7 @@ function tapes.baseline(f, inputs, place, wanted, is_exact)
         place:fail("'against' gives %s for '%s', but expr gives %s; convert one of them",
           scalar.type.name, output.name, output.type.name)
       end
+      values.warn_if_narrowed(scalar, output.type)
       trace.output(output.name, scalar)
     end
   end)

@@ -15,6 +15,7 @@ local types = require "prelude.types"
 ---@field bits? integer where known; with no recipe, the scalar is that literal
 ---@field label? string
 ---@field used? boolean
+---@field lost? number|false only if it is f32 for want of a type: a number that this has rounded
 
 ---@class Recipe
 ---@field op Op

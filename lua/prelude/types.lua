@@ -10,6 +10,9 @@ for _, info in pairs(native.types) do
   types.by_id[info.id] = info
 end
 
+--- The hex numerals that the scenario has written and Lua has made negative, by their values.
+types.wrapped_numerals = {} ---@type table<integer, string>
+
 ---@param target TypeInfo
 ---@param number number
 ---@return integer
@@ -53,6 +56,22 @@ local function warn_if_lost(target, written, rounded)
   end
 end
 
+---@param number number about to become a float
+local function warn_if_wrapped(number)
+  local numeral = types.wrapped_numerals[number]
+  if numeral and math.type(number) == "integer" then
+    report.warn("to Lua, %s is %d; for the large number write %sp0, and for the negative one %d.0",
+      numeral, number, numeral, number)
+  end
+end
+
+--- Whether f32 holds the number as it is.
+---@param number number
+---@return boolean
+function types.is_f32(number)
+  return number ~= number or select(2, native.round_number(native.types.f32.id, number)) == number
+end
+
 --- Rounds once to a float type; refuses what an integer type cannot hold.
 ---@param target TypeInfo
 ---@param number number|string
@@ -68,6 +87,7 @@ function types.bits(target, number)
       report.fail("%s cannot hold %s", target.name, report.describe(number))
     end
   elseif target.family == "float" then
+    warn_if_wrapped(number)
     bits, rounded = native.round_number(target.id, number)
   else
     bits = integer_bits(target, number)

@@ -7,6 +7,7 @@ local native = require "native"
 local objects = require "prelude.objects"
 local report = require "prelude.report"
 local trace = require "prelude.trace"
+local types = require "prelude.types"
 
 ---@alias Parts (Scalar|number)[]
 
@@ -107,6 +108,43 @@ local function gather(op, arguments, number_type, first, last)
   return operands
 end
 
+--- For an op on f32: nil if the scenario has given that type to some argument. Otherwise a number
+--- among or behind the arguments that f32 does not hold, or false.
+---@param op Op
+---@param arguments Parts[]
+---@return number|false|nil
+local function lost_number(op, arguments)
+  for i = 1, op.arity do
+    local parts = arguments[i]
+    for k = 1, type_of(parts) == f32 and #parts or 0 do
+      if parts[k].lost == nil then
+        return nil
+      end
+    end
+  end
+  for i = 1, op.arity do
+    for _, part in ipairs(arguments[i]) do
+      local lost = type(part) == "table" and part.lost
+        or type(part) == "number" and not types.is_f32(part) and part
+      if lost then
+        return lost
+      end
+    end
+  end
+  return false
+end
+
+--- Warns where a type that could hold a number gets it by way of f32, as in f64(opaque(0.1)).
+---@param scalar Scalar
+---@param target TypeInfo
+function values.warn_if_narrowed(scalar, target)
+  local lost = scalar.lost
+  if lost and (target.name == "f64" or target.family ~= "float" and math.tointeger(lost)) then
+    report.warn("%s met no type, so it was rounded to f32 on its way to %s; give it its type "
+      .. "first, as in %s(%s)", lost, target.name, target.name, lost)
+  end
+end
+
 --- Applies an op of the table to values and numbers; a scalar spreads over a vector.
 ---@param op Op
 ---@return userdata
@@ -125,6 +163,11 @@ function values.apply(op, ...)
   end
   if result[1].type == condition then
     trace.expect_use(result, site)
+  elseif number_type == f32 then
+    local lost = lost_number(op, arguments)
+    for i = 1, lost ~= nil and #result or 0 do
+      result[i].lost = lost
+    end
   end
   return new_value(result)
 end

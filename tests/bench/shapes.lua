@@ -40,8 +40,12 @@ end
 
 function shapes.small()
     local tiny = one_case("sin(x)", line_of(256))
-    timing.row { "one small case on `cpu`", result = timing.run(tiny, { "-t", "cpu" }, 10),
+    timing.row { "one small case on `cpu`",
+        result = timing.run(tiny, { "-t", "cpu" }, { repeats = 10 }),
         seconds = 0.03, notes = "best of 10" }
+    local lost = one_case("1 - tanh(x)", ("x = random_bits(f32, %d)"):format(timing.points(65536)))
+    timing.row { "a table of 65,536 points, a quarter of them beyond any precision",
+        result = timing.run(lost, { "-t", "cpu" }) }
     timing.row { "1,000 small cases on `cpu`, no images", result = run(many_cases(1000), "cpu"),
         seconds = 2 }
     if timing.has("cuda") then
@@ -49,7 +53,8 @@ function shapes.small()
             result = run(many_cases(1000), "cuda") }
     end
     timing.row { "the noise on `cpu,opencl,vulkan`, with images", seconds = 2,
-        result = timing.run(NOISE, { "-t", "cpu,opencl,vulkan" }, 2), notes = "warm caches" }
+        result = timing.run(NOISE, { "-t", "cpu,opencl,vulkan" }, { repeats = 2 }),
+        notes = "warm caches" }
 end
 
 -- path_of makes the scenario of a size. Memory may wobble by a tenth.

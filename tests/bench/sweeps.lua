@@ -11,12 +11,16 @@ local NINETEEN = {
 }
 local MAX_SLOW_SHARE = 1e-4
 
-local function sweep(functions, targets, ...)
+local function sweep_scenario(functions)
     local cases = {}
     for i, f in ipairs(functions) do
         cases[i] = { f, f .. "(x)", "x = " .. timing.every_f32() }
     end
-    return timing.run(timing.scenario(cases), { "-t", targets, ... })
+    return timing.scenario(cases)
+end
+
+local function sweep(functions, targets, ...)
+    return timing.run(sweep_scenario(functions), { "-t", targets, ... }, { cold = true })
 end
 
 local function title(functions, targets)
@@ -46,6 +50,10 @@ local function sweep_row(functions, targets, row, ...)
     row.result = sweep(functions, targets, ...)
     row[1] = table.concat({ title(functions, targets), ... }, " ")
     row.notes = judging_notes(row.result)
+    if row.notes:find("on the device") then
+        local again = timing.run(sweep_scenario(functions), { "-t", targets, ... })
+        row.notes = ("%s; %.3g s with its kernels cached"):format(row.notes, again.seconds)
+    end
     timing.row(row)
     return row.result
 end
@@ -62,7 +70,7 @@ function sweeps.cuda()
     end
     local axis = timing.smoke and "every(f16, 1, 1.05)" or "every(f16)"
     local pow = timing.scenario({ { "pow", "pow(x, y)", ("x = %s, y = %s"):format(axis, axis) } })
-    local result = timing.run(pow, { "-t", "cuda" })
+    local result = timing.run(pow, { "-t", "cuda" }, { cold = true })
     timing.row { "pow of every pair of f16 on `cuda`", result = result, seconds = 2,
         notes = judging_notes(result) }
 end
@@ -171,7 +179,7 @@ local function cliffs(expressions, targets)
     for _, target in ipairs(targets or { "cpu", "ieee/ftz", "ieee/half" }) do
         for _, expression in ipairs(expressions) do
             local path = timing.scenario({ { "cliff", expression, "x = " .. timing.every_f32() } })
-            local result = timing.run(path, { "-t", target, "--no-images" })
+            local result = timing.run(path, { "-t", target, "--no-images" }, { cold = true })
             local unresolved = result.summary[1].unresolved
             timing.row { ("`%s` on `%s`"):format(expression, target), result = result,
                 notes = ("%s; %s unresolved"):format(judging_notes(result), unresolved),

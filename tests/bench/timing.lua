@@ -10,6 +10,7 @@ local timing = {
 
 local LIMIT_SECONDS = 7200
 local SMOKE_POINTS = 1 << 12
+local KERNEL_CACHE = t.path("kernel-cache") -- of NVIDIA's CUDA and OpenCL
 local tools = t.binary:gsub("[^/]*$", "") .. "bench-"
 
 function timing.points(count)
@@ -29,7 +30,8 @@ local function measure(words, repeats, prepare)
             prepare()
         end
         local command = { tools .. "measure", table.unpack(words) }
-        local run = t.execute(command, { limit = LIMIT_SECONDS })
+        local run = t.execute(command, { limit = LIMIT_SECONDS,
+            env = { CUDA_CACHE_PATH = KERNEL_CACHE } })
         t.exits(run, 0)
         local seconds, mib = run.stdout:match("(%S+) (%S+)")
         if not best or tonumber(seconds) < best.seconds then
@@ -52,12 +54,14 @@ local function read_cases(manifest)
 end
 
 -- Times "ulpscope run". The result also has summary.csv's rows, and run.json's cases by name.
-function timing.run(path, arguments, repeats)
+-- The options are repeats, and cold, which empties the kernel cache before each run.
+function timing.run(path, arguments, options)
+    options = options or {}
     local out = t.path("out")
     local words = { t.binary, "run", path, "-o", out, "--quiet", "--exit-zero" }
     table.move(arguments, 1, #arguments, #words + 1, words)
-    local result = measure(words, repeats, function()
-        t.execute({ "rm", "-rf", out })
+    local result = measure(words, options.repeats, function()
+        t.execute({ "rm", "-rf", out, options.cold and KERNEL_CACHE or nil })
     end)
     result.out = out
     result.summary = t.csv(out .. "/summary.csv")

@@ -25,6 +25,7 @@ local EXPRESSIONS = {
     "log(x + 1) - log(x)",
     "erfc(x)",
     "sinpi(x)",
+    "cospi(x)",
     "sin(1.1 * x + 1)",
 }
 
@@ -58,6 +59,14 @@ end)
 
 t.test("f64 results down to the least normal", function()
     assert_fast("exp(x)", ("range(f64, -700, 700, %d)"):format(POINTS), "cpu")
+end)
+
+t.test("f64 erf", function()
+    assert_fast("erf(x)", ("range(f64, -3, 3, %d)"):format(POINTS), "cpu")
+end)
+
+t.test("f64 sines of large angles", function()
+    assert_fast("sin(x)", ("logrange(f64, 2^40, 1e308, %d)"):format(POINTS), "cpu")
 end)
 
 t.finish()

@@ -125,6 +125,49 @@ t.test("(x + y) - x is reordered on vulkan", function()
     t.equal(reproduces(run), "0x3f800000")
 end)
 
+-- In exact algebra each is 0, and on ieee it is not at this point.
+local IDENTITIES = {
+    { "1 / (1 / x) - x", "x = 3.7905552", "/", "vulkan", "opengl", "opencl/fast", "cc/fast" },
+    { "exp(log(x)) - x", "x = 6.045812", "exp", "vulkan" },
+    { "exp(x) * exp(y) - exp(x + y)", "x = 2.8949711, y = 7.321685", "-", "vulkan" },
+}
+
+for _, identity in ipairs(IDENTITIES) do
+    local expression, point, op = table.unpack(identity)
+    for _, target in ipairs { table.unpack(identity, 4) } do
+        t.test(("%s on %s is simplified, not cancelled"):format(expression, target), function()
+            local may_compute_it = is_nvidia(target:match("^%a+"))
+            local run = explain(one(expression, point), { "-t", target })
+            if may_compute_it and not run.stdout:find("\n" .. target .. " +0 ") then
+                t.lacks(run.stdout, "the compiler simplifies")
+            elseif may_compute_it then
+                t.truthy(run.cause ~= "cancellation", run.stdout)
+            else
+                concludes(run, { formula = "fragile", cause = "reordered", op = op })
+                t.contains(run.stdout, "the compiler simplifies it with t1")
+                t.contains(t.read(run.out .. "/report.md"), "It runs the whole expression")
+            end
+        end)
+    end
+end
+
+t.test("ops that are not simplified cancel, and a cure by luck says so", function()
+    local run = explain(one("x / y * y - x", "x = 7.349642, y = 1.1445783"), { "-t", "ieee" })
+    concludes(run, { verdict = "correct", cause = "cancellation", op = "-" })
+    t.matches(run.stdout, "Computing in f64 cures it, but not at %d+ of 255 points nearby")
+end)
+
+t.test("a factor taken out of a sum is not taken for fusing", function()
+    local run = explain(one("x * 3 + y * 3", "x = 6.0795164, y = 1.7827482"), { "-t", "cc/fast" })
+    concludes(run, { cause = "reordered", op = "+" })
+end)
+
+t.test("constants that are multiplied first avoid an overflow", function()
+    local run = explain(one("x * 1e30 * 1e20 * 1e-30", "x = 5.793948"), { "-t", "vulkan" })
+    local overflows = is_nvidia("vulkan") and run.stdout:find("\nvulkan +inf ")
+    concludes(run, { cause = overflows and "overflow" or "reordered" })
+end)
+
 t.test("a pow that is a little low is to blame for a truncated cube", function()
     local run = explain(one("i32(pow(x, y))", "x = 5, y = 3"), { "-t", "vulkan" })
     concludes(run, { verdict = "allowed", formula = "fragile", cause = "approximate", op = "pow" })
@@ -198,6 +241,7 @@ t.test("a formula's own faults have their own causes", function()
         { "x * 0 + 0", "x = -1", "none", "the other sign",
             'against = function(x) return x * 0 end, tolerance = "identical"' },
         { "bits(x)", "x = nan", "none", "Nothing goes wrong" },
+        { "floor(sin(x) * sin(x) + cos(x) * cos(x))", "x = 1", "unknown", "it is not known" },
         { "x + 1", "x = 1", "none", "Nothing goes wrong" },
         { "x", "x = 1", "none", "Nothing goes wrong" },
     }
@@ -375,6 +419,22 @@ t.test("a recording is explained by imitation where it has no steps", function()
     t.contains(refused.stderr, "only the points of the domain")
 end)
 
+t.test("a cause that is inferred from a recorded result is not called proved", function()
+    local path = t.scenario([[
+        case "one" {
+          expr = function(x) return sqrt(x) * 2 end,
+          domain = { x = every(f32, 4, 4.01) },
+        }]])
+    local faulty = { binary = t.binary .. "-faulty" }
+    local out = t.path("recorded")
+    local recording = { "run", path, "-t", "faulty:loose-sqrt", "--record", "-o", out }
+    t.exits(t.ulpscope(recording, faulty), 0)
+    local name = assert(table.concat(t.files(out), " "):match("%S+%.ulprec"))
+    local run = explain(path, { "-t", "replay:" .. out .. "/" .. name, "--at", "x=4.003" }, faulty)
+    concludes(run, { cause = "approximate", op = "sqrt" })
+    t.contains(run.stdout, "This fits the result, but is not proved.")
+end)
+
 t.test("a failing run prints a command that works as it stands", function()
     local path = t.scenario([[
         case "it's $(one)" {
@@ -392,6 +452,19 @@ t.test("a failing run prints a command that works as it stands", function()
     t.contains(explained.stdout, "cause: cancellation")
     t.truthy(t.exists(t.path("out/scenario/report.md")))
     t.lacks(t.run(one("x", "x = 1", 'tolerance = "equal"'), { "-t", "cpu" }).stdout, "explain")
+end)
+
+t.test("the printed command picks its case alone, though the name reads as a glob", function()
+    local path = t.scenario([[
+        local fields = { domain = { x = values(f32, { 1e-8 }) }, tolerance = "equal" }
+        for _, name in ipairs { "a*b", "a*c*b" } do
+          fields.expr = function(x) return exp(x) - (name == "a*b" and 1 or 1 - 2 ^ -24) end
+          case(name)(fields)
+        end]])
+    local stdout = t.run(path, { "-t", "ieee", "--no-images" }).stdout
+    local command = t.quote(t.binary) .. assert(stdout:match("ulpscope( explain [^\n]+)"), stdout)
+    local explained = t.execute({ "sh", "-c", command }, { cwd = t.path() })
+    t.matches(explained.stdout, "^case +a%*b, [^(\n]+\n")
 end)
 
 t.test("the report has what a bug report needs, and users' text stays text", function()

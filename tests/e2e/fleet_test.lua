@@ -140,16 +140,92 @@ t.test("diff tells worse from better", function()
     t.exits(diff(plain, t.path("gone")), 3)
 end)
 
+-- Writes a table again, as a spreadsheet might: all quoted, and with no last line break.
+local function save(name, rows, header)
+    local lines = { table.concat(header, ",") }
+    for _, row in ipairs(rows) do
+        local cells = {}
+        for i, column in ipairs(header) do
+            cells[i] = '"' .. (row[column] or "") .. '"'
+        end
+        lines[#lines + 1] = table.concat(cells, ",")
+    end
+    t.write(name, table.concat(lines, "\n"))
+end
+
+local function save_with(from, to, column, value)
+    local rows, header = t.csv(t.path(from .. "/summary.csv"))
+    rows[1][column] = value
+    save(to .. "/summary.csv", rows, header)
+end
+
+t.test("tables that a spreadsheet has sorted are the same results", function()
+    local twins = SCENARIO .. [[ case "'=sum" { domain = { x = values(f32, { 1 }) },
+        expr = function(x) return { a = x, b = x } end }]]
+    local old = t.run_scenario(twins, { "-t", "cpu,ieee/fma", "--no-images" }).out
+    copy(old, "new")
+    for _, name in ipairs({ "/summary.csv", "/targets.csv" }) do
+        local rows, header = t.csv(old .. name)
+        local sorted = t.rows(rows, { target = "ieee/fma" })
+        table.insert(sorted, {})
+        save("new" .. name, words(sorted, t.rows(rows, { target = "cpu" })), header)
+    end
+    t.contains(diff(old, "new").stdout, "10 rows: 10 unchanged.")
+    t.contains(compare("new", old).stdout, "2 results, 10 rows: no difference found.")
+
+    local rows, header = t.csv(old .. "/summary.csv")
+    for problem, edited in pairs({
+        ['"scenario/fused" (value) on cpu is missing'] = { table.unpack(rows, 2) },
+        ['the rows of "scenario/fused" are missing'] = { table.unpack(rows, 3) },
+        ["on cpu is there twice"] = words(rows, { rows[1] }),
+    }) do
+        save("new/summary.csv", edited, header)
+        local run = diff(old, "new")
+        t.exits(run, 3)
+        t.contains(run.stderr, problem)
+    end
+end)
+
+t.test("a cell that a spreadsheet has spoiled is refused, or taken as rounded", function()
+    copy(node("old", "-t", "cpu", "-c", "fused"), "new")
+    for _, example in ipairs({
+        { "max_ulp", "16,758,700" }, { "differ", "1,000", "thousands separators" },
+        { "over", "1 000" }, { "max_ulp", "#N/A" }, { "digest", "1.2E+19" },
+        { "status", "Fail", "unknown status" }, { "case", "7", "run.json does not list" },
+    }) do
+        save_with("old", "new", example[1], example[2])
+        local run = diff("old", "new")
+        t.exits(run, 3)
+        t.contains(run.stderr, example[3] or ('row 2 has "%s" as its'):format(example[2]))
+    end
+    copy(t.path("old"), "huge")
+    save_with("old", "huge", "max_ulp", "1.235e+20")
+    for figure, code in pairs({ ["1,24E+20"] = 0, ["1.25E+20"] = 1, ["1.23501e+20"] = 1 }) do
+        save_with("old", "new", "max_ulp", figure)
+        t.exits(diff("huge", "new"), code)
+    end
+end)
+
+t.test("a driver is the same with the v that earlier releases gave it", function()
+    copy(node("old", "-t", "cpu"), "new")
+    edit("old/targets.csv", ",v%d", ",vMesa 2")
+    edit("new/targets.csv", ",v%d", ",Mesa 2")
+    t.matches(diff("old", "new").stdout, "^3 rows: 3 unchanged")
+    t.matches(compare("old", "new").stdout, " Mesa 2%S+ +2 ")
+end)
+
+t.test("compare does not call results alike that it could not compare", function()
+    local cpu = node("cpu", "-t", "cpu")
+    t.contains(compare(cpu).stdout, "1 result, 3 rows: nothing was compared")
+    t.contains(compare(cpu, node("fma", "-t", "ieee/fma")).stdout, "6 rows: nothing was compared")
+    t.contains(compare(cpu, node("both", "-t", "cpu,ieee")).stdout,
+        "no difference found.\nIn 3 rows, no two nodes ran the same")
+end)
+
 t.test("diff weighs each figure alone", function()
     copy(node("old", "-t", "cpu", "-c", "fused"), "new")
-    local rows, header = t.csv(t.path("old/summary.csv"))
     local function change_of(column, value)
-        local cells = {}
-        for i, name in ipairs(header) do
-            cells[i] = '"' .. (name == column and value or rows[1][name]) .. '"'
-        end
-        t.write("new/summary.csv",
-            table.concat(header, ",") .. "\n" .. table.concat(cells, ",") .. "\n")
+        save_with("old", "new", column, value)
         return t.row(diff("old", "new").rows, {}).change
     end
     for _, column in ipairs({ "max_ulp", "over", "mismatch", "differ" }) do
@@ -211,6 +287,18 @@ t.test("--junit is XML with a test for each row", function()
     t.truthy(run.stderr:find("Is a directory") and not run.summary)
 end)
 
+t.test("a closed pipe loses no file", function()
+    local function unheard(...)
+        folders.script('mkfifo "$0" && exec 3<>"$0" 4>"$0" 3<&- && rm "$0" && "$@" >&4',
+            t.path("pipe"), { ... }, { cwd = t.path() })
+    end
+    unheard("run", t.scenario(SCENARIO), "-t", "cpu", "--no-images", "-o", "a", "--junit", "j.xml")
+    t.contains(t.read(t.path("j.xml")), 'tests="3"')
+    unheard("diff", "a", "a")
+    unheard("compare", "a")
+    t.truthy(t.exists(t.path("out/diff/diff.csv")) and t.exists(t.path("out/compare/nodes.csv")))
+end)
+
 t.test("the steps of an OpenJD template give a single run's results", function()
     local arguments = { t.scenario(SCENARIO), "-t", "cpu", "-D", "x=a 'b' $c", "--no-images" }
     local job = t.ulpscope(words({ "farm", "openjd", "--shards", "3", "-o", "out", "--exit-zero" },
@@ -245,6 +333,8 @@ t.test("farm refuses a job that could only fail", function()
         { "--record", "slurm", path, "--shards=2", "--record" },
         { "no case matches", "slurm", path, "--shards=2", "-c", "none" },
         { "metal", "slurm", path, "--shards=2", "-t", "metal" },
+        { "TARGET=FLAGS", "slurm", path, "--shards=2", "--flags", "-std=c99" },
+        { "does not run", "openjd", path, "--each-node", "-t", "cc/fast", "--flags", "cc=-O0" },
         { "line break", "slurm", path, "--shards=2", "--sbatch", "--gpus=1\nreboot" },
         { "double braces", "openjd", path, "--shards=2", "-D", "x={{Param.Y}}" },
     }) do
@@ -252,6 +342,19 @@ t.test("farm refuses a job that could only fail", function()
         t.exits(run, 2)
         t.contains(run.stderr, example[1])
         t.equal(run.stdout, "")
+    end
+end)
+
+t.test("a job for each node lists the partition that it submits to", function()
+    local sinfo = t.write("bin/sinfo", '#!/bin/sh\necho "sinfo $*" >&2')
+    t.exits(t.execute({ "chmod", "+x", sinfo }), 0)
+    for _, option in ipairs({ "--partition=gpu", "-pgpu" }) do
+        local job = t.ulpscope({ "farm", "slurm", t.scenario(SCENARIO), "--each-node",
+            "--sbatch", option })
+        local run = t.execute({ "sh", t.write("job.sh", job.stdout) },
+            { env = { PATH = t.path("bin") .. ":" .. os.getenv("PATH") } })
+        t.exits(run, 3)
+        t.contains(run.stderr, "--Node --partition=gpu ")
     end
 end)
 

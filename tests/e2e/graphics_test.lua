@@ -3,12 +3,6 @@ local t = require "harness"
 
 local MESA_EGL = "/usr/share/glvnd/egl_vendor.d/50_mesa.json"
 
-local function software_target(backend)
-    t.need(backend)
-    local row = t.rows(t.devices(), { backend = backend, kind = "software" })[1]
-    return row and row.target or t.skip("only a GPU has " .. backend)
-end
-
 local function run_on(target, source, options)
     return t.run_scenario(source, { "-t", target, "--no-images" }, options)
 end
@@ -39,7 +33,7 @@ local function results(target, source, suffix)
 end
 
 t.test("lavapipe's known results come out", function()
-    local target = software_target("vulkan")
+    local target = t.software_target("vulkan")
     t.equal(results(target, at_point("f32", -2, 2, [[
         run_time = pow(x, y), literal = pow(x, 2),
         cube = pow(opaque(f32(5)), opaque(f32(3))), far_sine = sin(opaque(f32(1e10))),
@@ -100,7 +94,7 @@ test_both("a sweep of many launches arrives whole", function(target)
 end)
 
 t.test("targets.csv says what an option amounts to", function()
-    local vulkan, opengl = software_target("vulkan"), software_target("opengl")
+    local vulkan, opengl = t.software_target("vulkan"), t.software_target("opengl")
     local run = run_on(("%s/strict,%s/fast,%s/fast"):format(vulkan, vulkan, opengl),
         at_point("f32", 1, 2, "sum = x + y"))
     t.exits(run, 0)
@@ -135,7 +129,7 @@ t.test("OpenGL without a driver or a library", function()
 end)
 
 t.test("OpenGL that is too old", function()
-    software_target("opengl")
+    t.software_target("opengl")
     assert_absent("opengl", { __EGL_VENDOR_LIBRARY_FILENAMES = MESA_EGL,
         MESA_GL_VERSION_OVERRIDE = "3.3" }, "OpenGL 4.5")
 end)

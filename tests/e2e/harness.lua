@@ -341,6 +341,13 @@ function t.need(backend)
     return row or error(backend .. " is required, but absent: " .. note, 2)
 end
 
+-- The target of the backend's first software device. With only GPUs, the test is skipped.
+function t.software_target(backend)
+    t.need(backend)
+    local row = t.rows(t.devices(), { backend = backend, kind = "software" })[1]
+    return row and row.target or t.skip("only a GPU has " .. backend)
+end
+
 -- The first device of each backend that has a driver: cc, opencl, vulkan, opengl, and cuda if
 -- present.
 function t.device_targets()

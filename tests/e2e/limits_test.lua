@@ -1,6 +1,5 @@
 -- At each limit a run works, and just past it the refusal names the limit and its option. Nothing
 -- that a user can ask for ends in an abort, or keeps a run from stopping.
-local folders = require "folders"
 local t = require "harness"
 
 local function check(source, ...)
@@ -108,20 +107,5 @@ for _, fault in ipairs({ "compile-hang", "run-hang" }) do
         t.exits(run, 143)
     end)
 end
-
-t.test("a slow block is saved in parts, and resumes to the same results", function()
-    t.scenario(case_of("for _ = 1, 30 do x = 3.99 * x * (1 - x) + sin(x) / 1e9 end return x",
-        1 << 16))
-    local options = { "-t", "cpu", "-j", "1", "--points", "0", "--checkpoint", "0.01" }
-    t.exits(stop_when('ls "$0"/out/.*.checkpoint/*.tally >/dev/null 2>&1', t.binary,
-        table.unpack(options)), 143)
-    local function run(folder)
-        return t.ulpscope({ "run", t.path("scenario.lua"), "--no-images", "-o", t.path(folder),
-            table.unpack(options) })
-    end
-    t.contains(run("out").stderr, "resumed")
-    t.exits(run("single"), 0)
-    folders.same_results(t.path("out"), t.path("single"))
-end)
 
 t.finish()

@@ -42,13 +42,13 @@ end
 local function check_every_op(device, targets)
     local is_glsl = device.backend == "vulkan" or device.backend == "opengl"
     local run = run_on(EVERY_OP, targets, "-D", "types=" .. device.types,
-        "-D", is_glsl and "glsl=1" or "c=1")
+        "-D", (is_glsl and "glsl" or device.backend) .. "=1")
     t.exits(run, 0)
     for _, row in ipairs(run.summary) do
         local type, op = row.case:match("^lacks (%w+) ?(.*)")
         t.cells(row, { status = type and "unsupported" or "pass" })
         if type then
-            t.contains(row.note, op == "" and "has no " .. type or "GLSL has no")
+            t.contains(row.note, op == "" and "has no " .. type or " has no ")
         end
     end
     assert_every_op_has_a_row(device, run.summary)

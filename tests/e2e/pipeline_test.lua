@@ -1,5 +1,6 @@
 -- Many threads, targets and kinds of case at once. ./dev races runs these under ThreadSanitizer.
 local folders = require "folders"
+local gate = require "gate"
 local t = require "harness"
 
 local faulty = { binary = t.binary .. "-faulty" }
@@ -50,18 +51,34 @@ t.test("a failed baseline costs the rows that need it, and no others", function(
     t.contains(lost.summary[1].note, "its baseline faulty")
 end)
 
+t.test("a computed baseline is undefined wherever either expression is", function()
+    local counted = t.run_scenario([[
+        local function by(offset) return function(n) return { a = n, b = 7 // (n - offset) } end end
+        local function whole(n) return { a = n, b = n } end
+        for name, fields in pairs {
+            walked = { by(0), "ieee" }, device = { by(0), "faulty:healthy" },
+            first = { by(0), same_target(whole) }, second = { whole, same_target(by(1)) },
+            both = { by(0), same_target(by(1)) } } do
+            case(name) { expr = fields[1], against = fields[2], domain = { n = every(i16) } }
+        end]], { "-t", "cpu", "--no-images", "--points", "0" }, faulty)
+    t.exits(counted, 0)
+    for name, count in pairs({ walked = 1, device = 1, first = 1, second = 1, both = 2 }) do
+        t.cells(t.row(counted.summary, { case = name, output = "a" }), { undefined = 0 })
+        t.cells(t.row(counted.summary, { case = name, output = "b" }), { undefined = count })
+    end
+end)
+
 t.test("a stop amid many threads and a device loses nothing", function()
-    local targets = "cpu,ieee/ftz,faulty:slow"
+    local targets = "cpu,ieee/ftz,faulty:gated,faulty:run-crash"
     local single = run("-t", targets, "-j", "1", "--no-images")
     local words = { "run", t.path("scenario.lua"), "-o", t.path("stopped"), "-t", targets,
-        "-j", "4", "--no-images", "--checkpoint", "0.001", "--exit-zero" }
-    local stopped = t.execute(folders.words({ "sh", "-c", [[env --default-signal "$@" & run=$!
-        saved() { ls "$0"/.*.checkpoint/*.tally >/dev/null 2>&1; }
-        until saved; do kill -CONT $run && sleep 0.002 && kill -STOP $run || break; done
-        kill -TERM $run; kill -CONT $run; wait $run]], t.path("stopped"), faulty.binary }, words))
-    t.exits(stopped, 143)
-    t.lacks(stopped.stderr, "Sanitizer")
-    t.exits(t.ulpscope(words, faulty), 0)
+        "-j", "4", "--no-images", "--checkpoint", "0.001" }
+    -- Four threads have at most eight blocks on their way.
+    t.exits(gate.interrupt(12, "kill -TERM $run", words), 143)
+    local resumed = gate.run(words)
+    t.exits(resumed, 3)
+    t.contains(resumed.stderr, "resumed")
+    t.truthy(gate.points_launched() < 200000, "points launched")
     folders.same_results(t.path("stopped"), single.out)
 end)
 

@@ -199,7 +199,9 @@ t.test("export refuses what cannot work, and writes nothing", function()
         { "could run none", "page.html", path, "-c", "erf" },
         { "can hold one case", "all.hlsl", path, "--source", "hlsl" },
         { "none of these cases", "erf.hlsl", path, "--source", "hlsl", "-c", "erf" },
-        { "taken for a scenario", "page.lua", path },
+        { "named like a scenario", "page.lua", path },
+        { "named like a scenario", "clouds.glsl", path },
+        { "named like a scenario", "cuda.ulprec", path },
         { "large.lua:1: with sin, the page would record over 2^32", "page.html", large },
         { "drawn.lua:1: with x, the page would embed over 2^25", "page.html", drawn },
     } do

@@ -110,6 +110,9 @@ t.test("each suggestion passes, and is the tightest round one", function()
         add("same", same)
         add("three", function(x) return from_bits(f32, bits(x) + 3) end, same)
         add("near_zero", function(x) return x - 1 + 2 ^ -10 end, function(x) return x - 1 end)
+        add("just_over", function(x) return f64(x - x) + 0.0010000001 end,
+          function(x) return f64(x - x) end)
+        add("past_ulp", function(x) return f64(x) end, function(x) return f64(x - x) end)
         add("broken", function(x) return where(eq(x, 3), nan, x) end, same)
         add("two", function(x) return { ["end"] = x, off = from_bits(f32, bits(x) + 11) } end,
           function(x) return { ["end"] = x, off = x } end)]]
@@ -122,6 +125,8 @@ t.test("each suggestion passes, and is the tightest round one", function()
         same = '"identical"',
         three = "{ ulp = 5 }",
         near_zero = "{ abs = 0.001 }",
+        just_over = "{ abs = 0.002 }",
+        past_ulp = "{ abs = 5 }",
         broken = "{ ulp = 0, outliers = 0.5 }",
         two = '{ outputs = { ["end"] = "identical", ["off"] = { ulp = 20 } } }',
     })

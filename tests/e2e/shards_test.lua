@@ -100,6 +100,7 @@ t.test("missing and damaged shards are named, and earlier results stay", functio
     refuses("there are no shards")
     t.truthy(not t.exists(t.path("out")))
     small_shards(5)
+    t.contains(t.ulpscope({ "merge", t.path("out/shards/") }).stderr, "the one above")
     t.exits(merge(), 0)
     local before = t.read(t.path("out/run.json"))
     local name = "out/shards/2-of-5.tally"
@@ -135,17 +136,18 @@ t.test("a shard of other work is foreign", function()
     t.exits(merge(), 0)
 end)
 
-t.test("a shard from another device or with other flags is foreign", function()
+t.test("a shard from another device is foreign", function()
     local path = t.scenario(SMALL)
-    local arguments = words({ "-t", "vulkan" }, LEAN)
-    if not t.need("vulkan").device:find("llvmpipe") then
-        t.skip("the first Vulkan device is not llvmpipe")
-    end
+    local target = t.software_target("vulkan")
+    local arguments = words({ "-t", target }, LEAN)
     -- llvmpipe has its vector width in its name.
     t.exits(run_shard(path, 1, 2, arguments, { env = { LP_NATIVE_VECTOR_WIDTH = "256" } }), 0)
     t.exits(run_shard(path, 2, 2, arguments, { env = { LP_NATIVE_VECTOR_WIDTH = "128" } }), 0)
-    t.matches(refuses().stderr, "shard 2/2 .* its vulkan has the device .*128 bits.*256 bits")
+    t.matches(refuses().stderr, "2/2 .* its " .. target .. " has the device .*128 bits.*256 bits")
+end)
 
+t.test("a shard with other flags is foreign", function()
+    local path = t.scenario(SMALL)
     t.exits(run_shard(path, 1, 2, words({ "-t", "cc" }, LEAN)), 0)
     t.exits(run_shard(path, 2, 2, words({ "-t", "cc", "--flags", "cc=-O0" }, LEAN)), 0)
     refuses("its cc has the flags", "-O0")

@@ -3,19 +3,21 @@ local folders = require "folders"
 local t = require "harness"
 
 local words = folders.words
+local faulty = t.binary .. "-faulty"
 local SCENARIO = [[
-case "it's $long" { expr = function(x) return sin(x) * args.by end,
-    domain = { x = range(f32, 0, 9, 1e8) } }
+case "it's $long" { expr = function(x) return { victim = x / args.by } end,
+    domain = { x = range(f32, 0, 9, 1e6) } }
 case "short" { expr = sqrt, domain = { x = range(f32, 0, 9, 100) } }]]
 
 -- Slurm's daemons bind the address of the machine's name, so they are told that it is localhost.
 local HOST_NAME = [[#include <string.h>
 int gethostname(char *name, size_t size) { strncpy(name, "localhost", size); return 0; }]]
 
--- Holds the first attempt at shard 1 still, so that the test can let it run in steps.
+-- Holds the first attempt at shard 1 at its fourth launch: see tests/faulty/faulty.h.
 local HOLD = [[#!/bin/sh
-[ "$SLURM_ARRAY_TASK_ID" = 1 ] && [ ! -e "${0%/*}/held" ] || exit 0
-kill -STOP "$SLURM_TASK_PID" && echo "$SLURM_TASK_PID" >"${0%/*}/held"]]
+[ "$SLURM_ARRAY_TASK_ID" = 1 ] && [ ! -s "${0%/*}/launches" ] || exit 0
+echo "export FAULTY_LAUNCHES=${0%/*}/launches"
+echo "export FAULTY_GATE=4"]]
 
 local CONFIGURATION = [[
 ClusterName=test
@@ -92,30 +94,26 @@ local function on_slurm(script)
 end
 
 local function write_job(name, arguments)
-    local job = t.ulpscope(words({ "farm", "slurm" }, arguments), { cwd = t.path() })
+    local job = t.ulpscope(words({ "farm", "slurm" }, arguments),
+        { binary = faulty, cwd = t.path() })
     t.exits(job, 0)
     t.write(name, job.stdout)
 end
 
 t.test("an array survives a requeue, and a job for each node ends in a comparison", function()
-    local arguments = { t.scenario(SCENARIO), "-t", "cpu", "-D", "by=3", "--checkpoint", "0.01" }
+    local arguments = { t.scenario(SCENARIO), "-t", "faulty:gated", "-j", "1", "-D", "by=3" }
     write_job("array.sh", words(arguments,
         { "--shards", "3", "-o", "my 'out'", "--junit", "junit.xml", "--sbatch",
             "--comment=a b#c" }))
     write_job("nodes.sh",
         words(arguments, { "--each-node", "-c", "short", "-o", "each 'node' $x/{date}" }))
     local run = on_slurm([[
-        shards="my 'out'/shards"
-        has_saved() {
-            ls "$shards"/1-of-3.checkpoint/*.tally >/dev/null 2>&1
+        is_held() {
+            [ "$(wc -l <launches)" = 4 ]
         }
+        touch launches
         job=$(sbatch --parsable array.sh)
-        await test -s held
-        task=$(cat held)
-        until has_saved; do kill -CONT $task; sleep 0.01; kill -STOP $task; done
-        # Slurm wakes a task before it signals it, and this one might finish in between.
-        kill -TERM $task
-        sleep 0.2
+        await is_held
         squeue --noheader --job "${job}_1" --format=%k
         scontrol requeue "${job}_1"
         await is_drained
@@ -128,7 +126,7 @@ t.test("an array survives a requeue, and a job for each node ends in a compariso
         cat slurm-*.out ulpscope-*.out]])
     t.matches(run.stdout,
         "^a b#c\n.*the same command resumes it\n.*resumed with .*shard 1/3: [^\n]*\n1\n")
-    t.exits(t.ulpscope(words({ "run", "-o", t.path("single") }, arguments)), 0)
+    t.exits(t.ulpscope(words({ "run", "-o", t.path("single") }, arguments), { binary = faulty }), 0)
     folders.same_results(t.path("my 'out'"), t.path("single"))
     t.contains(t.read(t.path("junit.xml")), 'tests="2"')
 

@@ -18,13 +18,18 @@ local function is_finding(row)
     return names and names:find(" " .. row.output .. " ", 1, true)
 end
 
+-- A function that is a family of its own need not have a promise yet.
+local function is_alone(row)
+    return row.case:match("^(.*)_f%d%d") == row.output
+end
+
 -- Returns the f32 functions for which no point had a verdict, after checking that none is broken.
 local function unpromised(summary)
     local has_verdict = {}
     for _, row in ipairs(summary) do
         t.truthy(row.status ~= "error" and (row.status ~= "fail" or is_finding(row)),
             ("%s %s is %s at %s"):format(row.case, row.output, row.status, row.first_over_at))
-        if row.case:find("f32") and row.status ~= "unsupported" then
+        if row.case:find("f32") and row.status ~= "unsupported" and not is_alone(row) then
             has_verdict[row.output] = has_verdict[row.output] or row.status ~= "unresolved"
         end
     end
@@ -45,8 +50,8 @@ for api, expected in pairs({
     opencl = NATIVE,
     ["opencl/fast"] = NATIVE,
     cuda = "pown",
-    vulkan = "cbrt erf erfc exp10 expm1 fmod hypot log10 log1p pown sinpi",
-    webgpu = "cbrt erf erfc exp10 expm1 hypot log10 log1p pown sinpi",
+    vulkan = "cbrt erf erfc exp10 expm1 fmod hypot log10 log1p pown",
+    webgpu = "cbrt erf erfc exp10 expm1 hypot log10 log1p pown",
     opengl = false,
     webgl = false,
     cc = false,
@@ -56,7 +61,7 @@ for api, expected in pairs({
         if expected then
             t.equal(names, expected)
         else
-            t.contains(names, "sin sinh sinpi tan tanh")
+            t.contains(names, "sin sinh tan tanh")
         end
     end)
 end

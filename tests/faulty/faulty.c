@@ -18,6 +18,7 @@ static const char *const faults[] = {
     "run-crash",     "run-exit",      "run-hang",       "sticky-error",  "slow",
     "rounds-upward", "compile-crash", "compile-hang",   "open-crash",    "open-hang",
     "close-hang",    "chatty",        "changeling",     "compile-error", "loose-sqrt",
+    "gated",         "brittle",       "serial",         "exclusive",
 };
 
 /* As on a real device, a launch is only queued by submit. */
@@ -62,11 +63,22 @@ static void hang_if(bool condition)
         pause();
 }
 
+static void await_file(const char *path)
+{
+    while (access(path, F_OK) != 0)
+        g_usleep(G_TIME_SPAN_MILLISECOND);
+}
+
 static enum status list(GArray *devices, struct error *err G_GNUC_UNUSED)
 {
     for (size_t i = 0; i < G_N_ELEMENTS(faults); i++) {
         struct device_info info = {
-            .types = (1U << TYPE_COUNT) - 1, .is_software = i == 0, .native_index = i};
+            .types = (1U << TYPE_COUNT) - 1,
+            .is_software = i == 0,
+            .wants_understudies =
+                g_str_equal(faults[i], "serial") || g_str_equal(faults[i], "exclusive"),
+            .native_index = i,
+        };
         g_strlcpy(info.name, faults[i], sizeof info.name);
         snprintf(info.driver, sizeof info.driver, "%d",
                  g_str_equal(faults[i], "changeling") ? getpid() : 1);
@@ -90,8 +102,7 @@ static void log_opening(void)
 static enum status open_device(const struct device_info *info,
                                const struct target_options *options G_GNUC_UNUSED,
                                const struct slots *slots, void **opened,
-                               struct device_setup *setup G_GNUC_UNUSED,
-                               struct error *err G_GNUC_UNUSED)
+                               struct device_setup *setup G_GNUC_UNUSED, struct error *err)
 {
     struct device *device = *opened = g_new0(struct device, 1);
     device->fault = faults[info->native_index];
@@ -102,6 +113,9 @@ static enum status open_device(const struct device_info *info,
     hang_if(has_fault(device, "open-hang"));
     if (has_fault(device, "chatty"))
         puts("a driver's chatter");
+    bool is_understudy = slots->slot_count == 0;
+    if (has_fault(device, "exclusive") && is_understudy)
+        return error_set(err, STATUS_FAILED, "another process has the device");
     return STATUS_OK;
 }
 
@@ -165,9 +179,11 @@ static void compile(void *opened, struct kernel *kernels, size_t count)
     }
 }
 
-static enum status compile_screen(void *opened G_GNUC_UNUSED, const char *source G_GNUC_UNUSED,
-                                  void **code, struct error *err G_GNUC_UNUSED)
+static enum status compile_screen(void *opened G_GNUC_UNUSED, const char *source, void **code,
+                                  struct error *err G_GNUC_UNUSED)
 {
+    if (g_path_is_absolute(source))
+        await_file(source);
     *code = NULL;
     return STATUS_OK;
 }
@@ -254,6 +270,29 @@ static void miscompute(const struct device *device, const struct queued *queued,
         plane_set(type, queued->outputs, lane, plane_get(type, queued->outputs, lane) + 1);
 }
 
+static void pass_gate(const struct launch *launch)
+{
+    const char *path = g_getenv("FAULTY_LAUNCHES");
+    const char *gate = g_getenv("FAULTY_GATE");
+    if (!path)
+        return;
+    FILE *log = fopen(path, "a+");
+    long number = 1;
+    for (int byte; (byte = getc(log)) != EOF;)
+        number += byte == '\n';
+    fprintf(log, "%u\n", launch->count);
+    fclose(log);
+    g_autofree char *opening = g_strconcat(path, ".open", NULL);
+    if (gate && number >= g_ascii_strtoll(gate, NULL, 10))
+        await_file(opening);
+}
+
+static bool has_crash_point(const struct launch *launch)
+{
+    const char *point = g_getenv("FAULTY_CRASH_POINT");
+    return point && g_ascii_strtoull(point, NULL, 10) - launch->first_point < launch->count;
+}
+
 static enum status wait_for_slot(void *opened, unsigned slot, struct error *err)
 {
     struct device *device = opened;
@@ -266,7 +305,10 @@ static enum status wait_for_slot(void *opened, unsigned slot, struct error *err)
     if (!kernel)
         return STATUS_OK;
     crash_if(strikes(device, "run-crash", kernel) || strikes(device, "changeling", kernel));
+    crash_if(strikes(device, "brittle", kernel) && has_crash_point(&queued->launch));
     hang_if(strikes(device, "run-hang", kernel));
+    if (strikes(device, "gated", kernel))
+        pass_gate(&queued->launch);
     if (strikes(device, "run-exit", kernel))
         _exit(EXIT_SUCCESS);
     if (strikes(device, "slow", kernel))

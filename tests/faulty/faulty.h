@@ -3,8 +3,16 @@
  * is "loose-sqrt": in every kernel, its positive finite square roots are FAULTY_SQRT_STEPS too
  * high.
  *
+ * "brittle" crashes on a launch that has the point FAULTY_CRASH_POINT, if that is set. "gated" adds
+ * each launch's count of points as a line to the file that FAULTY_LAUNCHES names. From line number
+ * FAULTY_GATE on, it then waits until there is a file of that name with ".open" added.
+ *
+ * "serial" and "exclusive" want understudies, and "exclusive" refuses to open for them. A screen
+ * whose source is an absolute path compiles until that file exists. A screen's report is a copy of
+ * the first outputs.
+ *
  * Each time a device opens, a line with its process id and its TMPDIR is added to the file that
- * FAULTY_LOG names. A screen's report is a copy of the first outputs. */
+ * FAULTY_LOG names. */
 #pragma once
 
 #include "backends/backend.h"

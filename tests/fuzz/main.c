@@ -1,5 +1,6 @@
 /* libFuzzer's entry points. It leaves alone the arguments that start with "--". */
 #include "tests/fuzz/readers.h"
+#include "tests/unit/recording/fuzz.h"
 
 #include <stdbool.h>
 #include <unistd.h>
@@ -9,10 +10,11 @@ static const struct reader {
     void (*read)(const uint8_t *data, size_t size);
     bool is_source;
 } readers[] = {
-    {"--rewriter", fuzz_rewriter, true}, {"--scenario", fuzz_scenario, true},
-    {"--shader", fuzz_shader, true},     {"--column", fuzz_column, false},
-    {"--channel", fuzz_channel, false},  {"--shard", fuzz_shard, false},
-    {"--outcome", fuzz_outcome, false},  {"--words", fuzz_words, false},
+    {"--rewriter", fuzz_rewriter, true},    {"--scenario", fuzz_scenario, true},
+    {"--shader", fuzz_shader, true},        {"--column", fuzz_column, false},
+    {"--channel", fuzz_channel, false},     {"--shard", fuzz_shard, false},
+    {"--outcome", fuzz_outcome, false},     {"--words", fuzz_words, false},
+    {"--recording", fuzz_recording, false},
 };
 
 static const struct reader *chosen;

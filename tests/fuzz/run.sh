@@ -6,7 +6,7 @@ set -euo pipefail
 root=$PWD
 seconds=$1
 shift
-[ $# -gt 0 ] || set -- rewriter scenario shader column channel shard outcome words
+[ $# -gt 0 ] || set -- rewriter scenario shader column channel shard outcome words recording
 
 run_seeds() {
     "$root/build/ulpscope" run "$root/tests/e2e/scenarios/fuzz_seeds.lua" -q --exit-zero \
@@ -35,6 +35,10 @@ seed() {
                 cat $run/$file && printf '\f'
             done >corpus/$run
         done
+        ;;
+    recording)
+        "$root/build/tests/recording_reader_test" --seed corpus/fixture
+        cp "$root"/tests/e2e/recordings/*.ulprec corpus
         ;;
     words)
         for word in opencl:1/fast/x4 ieee/half/rtz replay:a/b -0x1.8p-140 neg_inf 65519.9e0 \

@@ -142,5 +142,6 @@ const char *suppressions(void)
            "called_from_lib:libfreetype.so\n"
            "called_from_lib:libpixman-1.so\n"
            "race:libpocl\n"
-           "race:libLLVM\n";
+           "race:libLLVM\n"
+           "race:DoPreprocessing\n"; /* the guards of glslang's static strings */
 }

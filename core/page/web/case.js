@@ -48,11 +48,11 @@ class ExplainBox {
     this.node = element("div.explain", {}, this.command, copy);
   }
 
-  aimAt(target, at) {
+  aimAt(target, output, at) {
     const glob = this.item.name.replace(/[*?[\\]/g, "\\$&");
     const words = ["ulpscope", "explain", this.item.file, "-c", glob, "-t", target.name,
-      ...data.explainWords, ...(at ? ["--at", at] : [])];
-    fill(this.command, words.map(shellWord).join(" "));
+      data.explainWords, this.item.outputs.length > 1 ? ["--output", output.name] : [], at ? ["--at", at] : []];
+    fill(this.command, words.flat().map(shellWord).join(" "));
   }
 
   // Where the browser refuses its clipboard, the command at least stays selected.
@@ -86,15 +86,21 @@ function figuresTable(item, entries) {
   ].flat().filter(Boolean), entries);
 }
 
-function resultColumn(target, index, explain) {
+// Compared as text, since a number cannot hold every 64-bit integer.
+function isSameValue(a, b) {
+  return a === b || (numberOf(a) === 0 && numberOf(b) === 0);
+}
+
+function resultColumn(item, target, index, explain) {
   const ulpOf = (line) => line.cells[index]?.[2] ?? "";
   const cell = (line) => {
     if (!line.cells[index]) return element("td");
     const [value, bits, ulp] = line.cells[index];
     const error = ulp === "inf" ? "mismatch" : ulp ? `${shortNumber(ulp)} ULP` : "not judged";
-    const differs = numberOf(ulp) > 0 && numberOf(value) !== numberOf(line.expected);
+    const differs = numberOf(ulp) > 0 && !isSameValue(value, line.expected);
+    const aim = () => explain.aimAt(target, item.outputs[line.output], line.at);
     return element(differs ? "td.number.differs" : "td.number", {},
-      element("button.result", { title: bits, onclick: () => explain.aimAt(target, line.at) },
+      element("button.result", { title: bits, onclick: aim },
         element("code", {}, value), element("small", {}, error)));
   };
   return { ...numberColumn(target.name, ulpOf), cell };
@@ -108,7 +114,7 @@ function worstTable(item, explain) {
     item.outputs.length > 1 && textColumn("output", (line) => item.outputs[line.output].name),
     item.worst.some((line) => line.exact !== line.expected) && textColumn("exact", (line) => line.exact, "td.code"),
     item.worst.some((line) => line.expected) && textColumn("expected", (line) => line.expected, "td.code"),
-    ...shownTargets.map((target, index) => resultColumn(target, index, explain)),
+    ...shownTargets.map((target, index) => resultColumn(item, target, index, explain)),
   ].filter(Boolean), item.worst);
 }
 
@@ -121,7 +127,7 @@ function caseView(item) {
     output.rows.map((row, index) => ({ output, row, target: shownTargets[index] })));
   const worst = gravest(entries, ({ row }) => row);
   const explain = new ExplainBox(item);
-  explain.aimAt(worst.target, worst.row.worst_at);
+  explain.aimAt(worst.target, worst.output, worst.row.worst_at);
   const own = (file, text = file) => fileLink(`${item.folder}/${file}`, text);
   const hint = item.worst.length > 0 && element("span", {}, "Click a result below to explain that one.");
   return [

@@ -9,6 +9,7 @@
 #include "core/reference/rules/casts.h"
 #include "core/reference/rules/precise.h"
 #include "core/reference/rules/rare.h"
+#include "core/reference/rules/turns.h"
 
 struct rule {
     enum op op;
@@ -194,7 +195,13 @@ PORTABLE struct ball enclose_rare(struct rule rule, struct ball a, struct ball b
         return rare_pow(a, b);
     case OP_ATAN2:
         return rare_atan2(a, b);
+    case OP_SIN:
+    case OP_COS:
+        return rule.is_precise && ball_is_plain(a)
+                   ? settled_or_unknown(precise_of_large_angle(rule.op, a))
+                   : rare_function(rule.op, a);
     default:
-        return rare_function(rule.op, a);
+        return rule.op == OP_SQRT || op_calls_library(rule.op) ? rare_function(rule.op, a)
+                                                               : ball_unknown();
     }
 }

@@ -165,8 +165,11 @@ PORTABLE struct ball widen_unary(enum op op, struct ball a, double spread, doubl
         return limit_if(
             (x < 0) & (least_size > 6), 2.0, -least_size * least_size,
             widen(w, value * (4 * size + 4), (x <= 25) & (spread * (size + 1) <= 0.25)));
-    default: /* sin and cos */
+    case OP_SIN:
+    case OP_COS:
         return widen(w, 1.0, has_short_tail);
+    default:
+        return widen(w, 0.0, (spread == 0) & (fabs(value) >= SMALLEST_PLAIN));
     }
 }
 

@@ -1,12 +1,49 @@
 -- Every op on every type, at points where every API promises a result. Drivers are slow to compile
 -- a kernel, so ops share cases, as outputs named for them.
 --
--- args.types lists the device's types. With args.glsl, each op that GLSL lacks gets a case of its
--- own. Those, and the case of a type that the device lacks, have names that start with "lacks".
+-- args.types lists the device's types, and one of args.cc, opencl, cuda and glsl may name its
+-- language. Each op that the language lacks gets a case of its own. Those, and the case of a type
+-- that the device lacks, have names that start with "lacks".
 
 local TYPES = { f16 = f16, f32 = f32, f64 = f64, i8 = i8, i16 = i16, i32 = i32, i64 = i64,
   u8 = u8, u16 = u16, u32 = u32, u64 = u64 }
 local PRECISION = { f16 = 11, f32 = 24, f64 = 53 }
+
+-- Each function's arity, and the languages that lack it.
+local FUNCTIONS = { -- Generated: build/tests/backends_generated_test --write
+  fmod = { arity = 2, gaps = "glsl" },
+  sqrt = { arity = 1, gaps = "" },
+  rsqrt = { arity = 1, gaps = "" },
+  cbrt = { arity = 1, gaps = "glsl" },
+  hypot = { arity = 2, gaps = "glsl" },
+  exp = { arity = 1, gaps = "" },
+  exp2 = { arity = 1, gaps = "" },
+  exp10 = { arity = 1, gaps = "glsl" },
+  expm1 = { arity = 1, gaps = "glsl" },
+  log = { arity = 1, gaps = "" },
+  log2 = { arity = 1, gaps = "" },
+  log10 = { arity = 1, gaps = "glsl" },
+  log1p = { arity = 1, gaps = "glsl" },
+  pow = { arity = 2, gaps = "" },
+  pown = { arity = 2, gaps = "glsl" },
+  sin = { arity = 1, gaps = "" },
+  cos = { arity = 1, gaps = "" },
+  tan = { arity = 1, gaps = "" },
+  sinpi = { arity = 1, gaps = "glsl" },
+  cospi = { arity = 1, gaps = "glsl" },
+  asin = { arity = 1, gaps = "" },
+  acos = { arity = 1, gaps = "" },
+  atan = { arity = 1, gaps = "" },
+  atan2 = { arity = 2, gaps = "" },
+  sinh = { arity = 1, gaps = "" },
+  cosh = { arity = 1, gaps = "" },
+  tanh = { arity = 1, gaps = "" },
+  asinh = { arity = 1, gaps = "" },
+  acosh = { arity = 1, gaps = "" },
+  atanh = { arity = 1, gaps = "" },
+  erf = { arity = 1, gaps = "glsl" },
+  erfc = { arity = 1, gaps = "glsl" },
+}
 
 local function set(words)
   local members = {}
@@ -17,12 +54,17 @@ local function set(words)
 end
 
 local present = set(args.types)
-local not_in_glsl = set "cbrt copysign erf erfc exp10 expm1 fmod hypot log10 log1p pown sinpi"
+local gaps = { copysign = args.glsl }
+for name, info in pairs(FUNCTIONS) do
+  for language in pairs(set(info.gaps)) do
+    gaps[name] = gaps[name] or args[language]
+  end
+end
 local not_for_glsl_doubles = set [[exp exp2 log log2 pow sin cos tan asin acos atan atan2 sinh cosh
   tanh asinh acosh atanh fast_sin fast_cos fast_exp fast_log fast_pow]]
 
 local function is_lacking(op, type_name)
-  return args.glsl and (not_in_glsl[op] or type_name == "f64" and not_for_glsl_doubles[op])
+  return gaps[op] or args.glsl and type_name == "f64" and not_for_glsl_doubles[op]
 end
 
 local function merged(into, more)
@@ -105,18 +147,22 @@ local function rounding_ops(x, y, w)
   local u, v = vec3(x, y, 0.5), vec3(0.25, x, w / 8)
   local outputs = {
     ["/"] = x / y, ["%"] = w % y, fmod = fmod(w, y), copysign = copysign(y, x), fma = fma(x, y, w),
-    hypot = hypot(x, y), pow = pow(y, x), pown = pown(-y, i32(w / 2)), atan2 = atan2(x, w),
+    pow = pow(y, x), pown = pown(-y, i32(w / 2)), atan2 = atan2(x, w),
     mix = mix(y, w, abs(x)), smoothstep = smoothstep(-0.5, y, x),
     fast_div = fast_div(x, y), fast_pow = fast_pow(y, x),
     dot = dot(u, v), length = length(vec4(u, w)), distance = distance(u.xy, v.xy),
     cross = cross(u, v).y, normalize = normalize(u).z, reflect = reflect(u, v).x,
   }
-  for name in pairs(set [[cbrt exp exp2 exp10 expm1 log1p sin cos tan asin acos atan sinh cosh tanh
-      asinh atanh erf erfc sinpi fast_sin fast_cos fast_exp]]) do
+  for name in pairs(set "fast_sin fast_cos fast_exp") do
     outputs[name] = _ENV[name](x)
   end
   for name in pairs(set "sqrt rsqrt log log2 log10 acosh fast_recip fast_rsqrt fast_log") do
     outputs[name] = _ENV[name](y)
+  end
+  for name, info in pairs(FUNCTIONS) do
+    if outputs[name] == nil then
+      outputs[name] = _ENV[name](table.unpack({ x, y }, 1, info.arity))
+    end
   end
   return outputs
 end
@@ -152,7 +198,7 @@ local function float_cases(name, T)
     domain = domain,
     tolerance = rounding_tolerance(name),
   }
-  for op in pairs(merged(merged({}, not_in_glsl), not_for_glsl_doubles)) do
+  for op in pairs(merged(merged({}, gaps), not_for_glsl_doubles)) do
     if is_lacking(op, name) then
       case("lacks " .. name .. " " .. op) {
         expr = function(x, y, w) return { [op] = rounding_ops(x, y, w)[op] } end,

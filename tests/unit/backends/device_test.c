@@ -4,12 +4,7 @@
 #include "backends/registry.h"
 #include "core/expr/plane.h"
 #include "tests/unit/backends/op_samples.h"
-
-#include <setjmp.h>
-#include <stdarg.h>
-#include <stdlib.h>
-
-#include <cmocka.h>
+#include "tests/unit/support/testing.h"
 
 enum {
     AREA_BYTES = 1 << 17,

@@ -1,12 +1,7 @@
 /* Float controls, on devices that offer them in ways that lavapipe does not. */
 #include "backends/emit/dialect.h"
 #include "backends/vulkan/controls.h"
-
-#include <setjmp.h>
-#include <stdarg.h>
-#include <stddef.h>
-
-#include <cmocka.h>
+#include "tests/unit/support/testing.h"
 
 static struct float_controls controls;
 static struct device_setup setup;
@@ -45,11 +40,11 @@ static void the_setup_names_both_sides(void **state G_GNUC_UNUSED)
     assert_non_null(strstr(setup.ungranted, "rounding to nearest even (f16 f32 f64)"));
 }
 
-static void ftz_replaces_strict_s_subnormals(void **state G_GNUC_UNUSED)
+static void ftz_flushes_the_widths_that_can(void **state G_GNUC_UNUSED)
 {
     VkPhysicalDeviceFloatControlsProperties offer = {.shaderDenormPreserveFloat32 = true,
                                                      .shaderDenormFlushToZeroFloat32 = true};
-    assert_int_equal(choose(offer, ON_ANY, MODE_STRICT, SWITCH_FTZ), STATUS_OK);
+    assert_int_equal(choose(offer, ON_ANY, MODE_DEFAULT, SWITCH_FTZ), STATUS_OK);
     assert_int_equal(controls.types[CONTROL_DENORM_FLUSH], ON_F32);
     assert_int_equal(controls.types[CONTROL_DENORM_PRESERVE], 0);
     assert_non_null(strstr(setup.ungranted, "subnormals flushed (f16 f64)"));
@@ -67,7 +62,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(tied_widths_get_a_mode_together_or_not_at_all),
         cmocka_unit_test(the_setup_names_both_sides),
-        cmocka_unit_test(ftz_replaces_strict_s_subnormals),
+        cmocka_unit_test(ftz_flushes_the_widths_that_can),
         cmocka_unit_test(ftz_is_refused_where_it_would_do_nothing),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,15 +1,12 @@
-/* The vulkan backend under the validation layers. volk keeps Vulkan's functions in variables, so a
- * test can put its own in their place, to watch a call or to play a faulty driver. */
+/* The vulkan backend on each device, under the validation layers. volk keeps Vulkan's functions in
+ * variables, so a test can put its own in their place, to watch a call or to play a faulty driver.
+ */
 #include "backends/emit/dialect.h"
 #include "backends/registry.h"
+#include "core/base/scratch.h"
 #include "core/expr/plane.h"
+#include "tests/unit/support/testing.h"
 
-#include <setjmp.h>
-#include <stdarg.h>
-#include <stddef.h>
-
-#include <cmocka.h>
-#include <glib/gstdio.h>
 #include <spirv-tools/libspirv.h>
 #include <volk.h>
 
@@ -22,7 +19,7 @@ enum {
 #define POISON 0xdeadbeefU
 
 static struct {
-    char *folder, *settings, *log;
+    char *log;
     size_t log_bytes_read;
     struct device_info info;
     struct slots slots;
@@ -48,40 +45,21 @@ static VkResult keep_assembly(VkDevice device, const VkShaderModuleCreateInfo *i
     return rig.create_module(device, info, allocator, module);
 }
 
-static int start(void **state G_GNUC_UNUSED)
+static void ask_for_validation(const char *folder)
 {
-    rig.folder = g_dir_make_tmp(NULL, NULL);
-    rig.settings = g_build_filename(rig.folder, "vk_layer_settings.txt", NULL);
-    rig.log = g_build_filename(rig.folder, "log", NULL);
+    g_autofree char *path = g_build_filename(folder, "vk_layer_settings.txt", NULL);
+    rig.log = g_build_filename(folder, "log", NULL);
     g_autofree char *settings =
         g_strdup_printf("khronos_validation.debug_action = VK_DBG_LAYER_ACTION_LOG_MSG\n"
                         "khronos_validation.report_flags = error,warn\n"
                         "khronos_validation.log_filename = %s\n"
                         "khronos_validation.enables = "
-                        "VK_VALIDATION_FEATURE_ENABLE_SYNCHRONIZATION_VALIDATION_EXT\n",
+                        "VK_VALIDATION_FEATURE_ENABLE_SYNCHRONIZATION_VALIDATION_EXT,"
+                        "VALIDATION_CHECK_ENABLE_SYNCHRONIZATION_VALIDATION_QUEUE_SUBMIT\n",
                         rig.log);
-    assert_true(g_file_set_contents(rig.settings, settings, -1, NULL));
-    g_setenv("VK_LAYER_SETTINGS_PATH", rig.folder, true);
+    g_file_set_contents(path, settings, -1, NULL);
+    g_setenv("VK_LAYER_SETTINGS_PATH", folder, true);
     g_setenv("VK_INSTANCE_LAYERS", "VK_LAYER_KHRONOS_validation", true);
-
-    g_autoptr(GArray) devices = g_array_new(false, false, sizeof(struct device_info));
-    if (vulkan_backend.list(devices, &rig.err) != STATUS_OK)
-        fail_msg("%s", rig.err.message);
-    for (unsigned i = 0; i < devices->len; i++)
-        if (g_array_index(devices, struct device_info, i).is_software)
-            rig.info = g_array_index(devices, struct device_info, i);
-    if (!rig.info.is_software)
-        fail_msg("lavapipe is not installed");
-    rig.slots = (struct slots){g_aligned_alloc0(2 * (size_t)SLOT_COUNT, AREA_BYTES, 1 << 16),
-                               SLOT_COUNT, AREA_BYTES, 2};
-    rig.create_module = vkCreateShaderModule;
-    vkCreateShaderModule = keep_assembly;
-    return 0;
-}
-
-static int stop(void **state G_GNUC_UNUSED)
-{
-    return g_unlink(rig.log) | g_unlink(rig.settings) | g_rmdir(rig.folder);
 }
 
 static void open_device(enum target_mode mode, unsigned switches)
@@ -194,11 +172,15 @@ static void assert_inputs_come_back(enum type type)
 
 static void every_type_and_mode_is_valid(void **state G_GNUC_UNUSED)
 {
-    assert_int_equal(rig.info.types, ON_ANY);
+    if (rig.info.is_software)
+        assert_int_equal(rig.info.types, ON_ANY);
     for (enum target_mode mode = MODE_DEFAULT; mode <= MODE_FAST; mode++) {
         open_device(mode, 0);
+        /* A GPU may hold a mediump f32 in 16 bits. */
+        bool may_narrow = mode == MODE_FAST && !rig.info.is_software;
         for (enum type type = 0; type < TYPE_BOOL; type++)
-            assert_inputs_come_back(type);
+            if (rig.info.types & TYPE_BIT(type) && !(may_narrow && type == TYPE_F32))
+                assert_inputs_come_back(type);
         close_with_no_report();
     }
 }
@@ -217,7 +199,7 @@ static void slots_that_cannot_be_imported_are_staged(void **state G_GNUC_UNUSED)
     vkGetMemoryHostPointerPropertiesEXT = refuse_import;
     open_device(MODE_DEFAULT, 0);
     assert_inputs_come_back(TYPE_U32);
-    assert_inputs_come_back(TYPE_I64);
+    assert_inputs_come_back(rig.info.types & ON_64_BIT_INTEGER ? TYPE_I64 : TYPE_I32);
     close_with_no_report();
     vkGetMemoryHostPointerPropertiesEXT = real;
 }
@@ -280,10 +262,45 @@ static void a_device_lost_in_silence_fails(void **state G_GNUC_UNUSED)
 
 static PFN_vkGetPhysicalDeviceProperties2 real_properties;
 
-static void claim_nvidia(VkPhysicalDevice handle, VkPhysicalDeviceProperties2 *properties)
+static uint32_t claimed_vendor;
+
+static void claim_vendor(VkPhysicalDevice handle, VkPhysicalDeviceProperties2 *properties)
 {
     real_properties(handle, properties);
-    properties->properties.vendorID = VENDOR_NVIDIA;
+    properties->properties.vendorID = claimed_vendor;
+}
+
+static void claim_fewest_groups(VkPhysicalDevice handle, VkPhysicalDeviceProperties2 *properties)
+{
+    real_properties(handle, properties);
+    properties->properties.limits.maxComputeWorkGroupCount[0] = 65535;
+}
+
+static PFN_vkAllocateMemory real_allocate;
+
+static unsigned allocation_count;
+
+static VkResult count_allocation(VkDevice device, const VkMemoryAllocateInfo *info,
+                                 const VkAllocationCallbacks *allocator, VkDeviceMemory *memory)
+{
+    allocation_count++;
+    return real_allocate(device, info, allocator, memory);
+}
+
+/* Vulkan promises only 4096 allocations, and a run has two slots for each thread. */
+static void a_slot_allocates_only_its_two_areas(void **state G_GNUC_UNUSED)
+{
+    open_device(MODE_DEFAULT, 0);
+    real_allocate = vkAllocateMemory;
+    vkAllocateMemory = count_allocation;
+    PFN_vkGetMemoryHostPointerPropertiesEXT real = vkGetMemoryHostPointerPropertiesEXT;
+    vkGetMemoryHostPointerPropertiesEXT = refuse_import;
+    allocation_count = 0;
+    assert_inputs_come_back(TYPE_U32);
+    vkGetMemoryHostPointerPropertiesEXT = real;
+    vkAllocateMemory = real_allocate;
+    close_with_no_report();
+    assert_int_equal(allocation_count, 2 * SLOT_COUNT);
 }
 
 static enum status list_devices(void)
@@ -295,9 +312,11 @@ static enum status list_devices(void)
 static void only_nvidia_gpus_need_a_grant(void **state G_GNUC_UNUSED)
 {
     g_setenv("CUDA_VISIBLE_DEVICES", "", true);
-    assert_int_equal(list_devices(), STATUS_OK);
     real_properties = vkGetPhysicalDeviceProperties2;
-    vkGetPhysicalDeviceProperties2 = claim_nvidia;
+    vkGetPhysicalDeviceProperties2 = claim_vendor;
+    claimed_vendor = VK_VENDOR_ID_MESA;
+    assert_int_equal(list_devices(), STATUS_OK);
+    claimed_vendor = VENDOR_NVIDIA;
     assert_int_equal(list_devices(), STATUS_UNAVAILABLE);
     assert_non_null(strstr(rig.err.message, "CUDA_VISIBLE_DEVICES"));
     g_unsetenv("CUDA_VISIBLE_DEVICES");
@@ -307,7 +326,10 @@ static void only_nvidia_gpus_need_a_grant(void **state G_GNUC_UNUSED)
 
 static void a_launch_past_a_limit_is_refused(void **state G_GNUC_UNUSED)
 {
+    real_properties = vkGetPhysicalDeviceProperties2;
+    vkGetPhysicalDeviceProperties2 = claim_fewest_groups;
     open_device(MODE_DEFAULT, 0);
+    vkGetPhysicalDeviceProperties2 = real_properties;
     struct kernel kernel = compile(exercise(TYPE_U32));
     struct launch launch = {.count = AREA_BYTES, .stride = AREA_BYTES};
     assert_int_equal(vulkan_backend.submit(rig.device, 0, &kernel, &launch, &rig.err),
@@ -325,6 +347,8 @@ static void a_launch_past_a_limit_is_refused(void **state G_GNUC_UNUSED)
  * a qualifier. */
 static void compile_mixed_widths(enum target_mode mode, unsigned switches)
 {
+    if ((rig.info.types & ON_FLOAT) != ON_FLOAT)
+        skip();
     struct tape *tape = tape_create();
     uint32_t i = tape_add_input(tape, "i", TYPE_I32);
     uint32_t sine =
@@ -415,6 +439,7 @@ int main(void)
         cmocka_unit_test(a_kernel_that_does_not_run_leaves_poison),
         cmocka_unit_test(a_device_lost_in_silence_fails),
         cmocka_unit_test(only_nvidia_gpus_need_a_grant),
+        cmocka_unit_test(a_slot_allocates_only_its_two_areas),
         cmocka_unit_test(a_launch_past_a_limit_is_refused),
         cmocka_unit_test(default_asks_for_nothing_and_folds_nothing),
         cmocka_unit_test(strict_reaches_the_spirv_for_every_width),
@@ -422,5 +447,22 @@ int main(void)
         cmocka_unit_test(nofma_is_precise_alone),
         cmocka_unit_test(fast_relaxes_each_f32_op),
     };
-    return cmocka_run_group_tests(tests, start, stop);
+    g_autofree char *folder = g_dir_make_tmp(NULL, NULL);
+    ask_for_validation(folder);
+    g_autoptr(GArray) devices = g_array_new(false, false, sizeof(struct device_info));
+    if (vulkan_backend.list(devices, &rig.err) != STATUS_OK)
+        g_error("%s", rig.err.message);
+    rig.slots = (struct slots){g_aligned_alloc0(2 * (size_t)SLOT_COUNT, AREA_BYTES, 1 << 16),
+                               SLOT_COUNT, AREA_BYTES, 2};
+    rig.create_module = vkCreateShaderModule;
+    vkCreateShaderModule = keep_assembly;
+
+    int failures = 0;
+    for (unsigned i = 0; i < devices->len; i++) {
+        rig.info = g_array_index(devices, struct device_info, i);
+        print_message("On %s:\n", rig.info.name);
+        failures += cmocka_run_group_tests(tests, NULL, NULL);
+    }
+    scratch_remove(folder);
+    return failures;
 }

@@ -3,11 +3,7 @@
 #include "backends/cuda/nvrtc.h"
 #include "backends/emit/emitter.h"
 #include "tests/unit/backends/op_samples.h"
-
-#include <setjmp.h>
-#include <stdarg.h>
-
-#include <cmocka.h>
+#include "tests/unit/support/testing.h"
 
 enum {
     EXIT_SKIPPED = 77,

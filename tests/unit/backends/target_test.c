@@ -1,9 +1,5 @@
 #include "backends/backend.h"
-
-#include <setjmp.h>
-#include <stdarg.h>
-
-#include <cmocka.h>
+#include "tests/unit/support/testing.h"
 
 static void targets_take_their_canonical_form(void **state G_GNUC_UNUSED)
 {

@@ -71,6 +71,7 @@ static void faults_name_the_line_and_the_cause(void **state)
         {"x,y\n", ":1: column \"x\" has no rows"},
         {"x,x\n1,2\n", ":1: more than one column"},
         {"x\nabc\n1\n", ":2: \"abc\" in column \"x\" is not a number"},
+        {"x\nn/a\n1\n2\nx\n3\n", ":2: \"n/a\" in column \"x\" is not a number"},
         {"n,x\r\n\"a\r\nb\",1\r\n\r\nc,5 mm\r\n", ":5: \"5 mm\" in column \"x\" is not a number"},
         {"x,y\n1,2\n,3\n", ":3: the cell in column \"x\" is empty"},
         {"y,x\n1,2\n3\n", ":3: the cell in column \"x\" is empty"},

@@ -101,6 +101,22 @@ static void a_case_flips_and_can_be_explained(void **state G_GNUC_UNUSED)
     finish(folder);
 }
 
+static void each_result_is_marked_and_explained_for_its_own_output(void **state G_GNUC_UNUSED)
+{
+    char *folder =
+        command_run("case 'wide' { domain = { x = values(u64, { (1 << 60) + 1 }) },\n"
+                    "  expr = function(x) return { near = u64(f64(x)), off = u64(f64(x) * 1.5) } "
+                    "end }\n",
+                    "-t cpu --no-images", 0);
+    load(folder, "out/index.html");
+    /* A double cannot tell 2^60 from 2^60 + 1. */
+    EXPECT("await follow('wide'), texts('.differs code')",
+           "1152921504606846976|1729382256910270464");
+    EXPECT("click('.result', '1729'), texts('.command')",
+           "ulpscope explain scenario.lua -c wide -t cpu --output off --at x=1152921504606846977");
+    finish(folder);
+}
+
 #define MARKUP "</script><script>alert(1)</script><!--<img src=//x.invalid> ' # % *"
 
 static void names_stay_text(void **state G_GNUC_UNUSED)
@@ -129,9 +145,6 @@ static void a_thousand_cases_are_drawn_a_page_at_a_time(void **state G_GNUC_UNUS
                                "end\n",
                                "-t cpu,ieee,ieee/half --no-images", 0);
     load(folder, "out/index.html");
-    print_message("drawn after %s ms\n",
-                  browser_ask(browser, "await new Promise((resolve) => requestAnimationFrame(() =>"
-                                       " setTimeout(resolve))), Math.round(performance.now())"));
     EXPECT("all('.matrix a').length", "250");
     EXPECT("enter('.filter', 'c999', 'input'), texts('.matrix a')", "c999");
     EXPECT("enter('.filter', '', 'input'), click('button', 'more'), all('.matrix a').length",
@@ -181,6 +194,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_matrix_sorts_and_filters),
         cmocka_unit_test(a_case_flips_and_can_be_explained),
+        cmocka_unit_test(each_result_is_marked_and_explained_for_its_own_output),
         cmocka_unit_test(names_stay_text),
         cmocka_unit_test(a_thousand_cases_are_drawn_a_page_at_a_time),
         cmocka_unit_test(tables_put_the_worst_first_and_sort_numbers),

@@ -25,7 +25,8 @@ char *command_run(const char *scenario, const char *options, int exit_code)
     g_autofree char *line = g_strconcat("ulpscope run scenario.lua --quiet -o out ", options, NULL);
     g_auto(GStrv) words = g_strsplit(line, " ", -1);
     g_free(words[0]);
-    words[0] = g_strdup(ULPSCOPE_BINARY);
+    words[0] = g_strdup(g_getenv("ULPSCOPE"));
+    assert_non_null(words[0]);
     assert_int_equal(execute(folder, words), exit_code);
     return folder;
 }

@@ -1,4 +1,4 @@
-/* Runs the real binary on a scenario, for tests that need C to read what it writes. */
+/* Runs the binary that ULPSCOPE names, for tests that need C to read what it writes. */
 #pragma once
 
 /* Returns a new scratch folder that holds scenario.lua and the results, in out/. options are

@@ -3,6 +3,8 @@
 #include "core/picture/sheet.h"
 #include "tests/unit/picture/scene.h"
 
+#include <unistd.h>
+
 static const struct mock_axis sixteen = {AXIS_RANGE, 0, 15, 16};
 static const struct tolerance two_ulp = {TOLERANCE_BOUNDS, 2, -1, -1, -1, -1, .flush = false};
 
@@ -50,6 +52,60 @@ static void three_outputs_are_red_green_and_blue(void **state G_GNUC_UNUSED)
     }
 }
 
+static struct mock_point nan_in_each_channel(uint64_t point, uint32_t output,
+                                             size_t target G_GNUC_UNUSED)
+{
+    return (struct mock_point){mark_of_error(0), point == output ? NAN : 1};
+}
+
+static void a_nan_in_any_channel_shows(void **state G_GNUC_UNUSED)
+{
+    struct scene *scene = drawn(MOCK_CASE("x,y,z", sixteen, sixteen), 1, nan_in_each_channel);
+    g_autofree struct raster *values = read_png(scene->folder, "t0.png");
+    for (uint32_t point = 0; point < 256; point++)
+        assert_int_equal(values->pixels[point], point < 3 ? COLOUR_NAN_IN_RGB : 0xffffff);
+    scene_destroy(scene);
+}
+
+static struct mock_point many_decades(uint64_t point, uint32_t output G_GNUC_UNUSED,
+                                      size_t target G_GNUC_UNUSED)
+{
+    return (struct mock_point){mark_of_error(0), exp2f((float)point / 7)};
+}
+
+static void many_decades_of_values_lighten_by_their_logarithm(void **state G_GNUC_UNUSED)
+{
+    struct scene *scene = drawn(MOCK_CASE("a", sixteen, sixteen), 1, many_decades);
+    g_autofree struct raster *values = read_png(scene->folder, "t0.png");
+    /* A tenth of the values lie below 2³, and the scale is linear up to about there. */
+    double low = log2(1 + 1 / 8.0), high = log2(1 + exp2(255 / 7.0) / 8);
+    for (int point = 0; point < 256; point++) {
+        double wanted = 255 * (log2(1 + exp2(point / 7.0) / 8) - low) / (high - low);
+        assert_true(fabs((values->pixels[point] & 255) - wanted) < 0.7);
+    }
+    scene_destroy(scene);
+}
+
+static void pixels_that_do_not_compress_read_back(void **state G_GNUC_UNUSED)
+{
+    static const int sizes[][2] = {{1, 1}, {1, 70}, {67, 1}, {701, 599}};
+    g_autoptr(GRand) random = g_rand_new_with_seed(1);
+    g_autofree char *path = NULL;
+    close(g_file_open_tmp(NULL, &path, NULL));
+    for (size_t i = 0; i < G_N_ELEMENTS(sizes); i++) {
+        g_autofree struct raster *raster = raster_create(sizes[i][0], sizes[i][1]);
+        size_t count = (size_t)raster->width * raster->height;
+        for (size_t k = 0; k < count; k++)
+            raster->pixels[k] = g_rand_int(random) >> 8;
+        g_autofree uint32_t *wanted = g_memdup2(raster->pixels, count * sizeof *wanted);
+        struct error err;
+        assert_int_equal(raster_write(raster, (const char *[]){path, NULL}, &err), STATUS_OK);
+        g_autofree struct raster *read = read_png("", path);
+        assert_memory_equal(read->pixels, wanted, count * sizeof *wanted);
+    }
+    unlink(path);
+}
+
 static const uint16_t special_marks[SPECIAL_KINDS] = {MARK_MISMATCH, MARK_UNRESOLVED, MARK_FLUSHED,
                                                       MARK_UNDEFINED, MARK_EXCUSED};
 
@@ -80,6 +136,22 @@ static void targets_share_a_scale_and_kinds_have_their_colours(void **state G_GN
                          first->pixels[SPECIAL_KINDS + 2 * ulp]);
     assert_int_not_equal(doubled->pixels[255], first->pixels[255]);
     scene_destroy(scene);
+}
+
+/* How far it got depends on the threads. */
+static void a_target_that_broke_off_does_not_stretch_the_scale(void **state G_GNUC_UNUSED)
+{
+    struct scene *alone = drawn(MOCK_CASE("a", sixteen, sixteen), 1, every_kind);
+    struct scene *scene = drawn(MOCK_CASE("a", sixteen, sixteen), 2, every_kind);
+    scene->result.rows[1].status = ROW_ERROR;
+    scene_draw(scene);
+    g_autofree struct raster *wanted = read_png(alone->folder, "t0.error.png");
+    g_autofree struct raster *errors = read_png(scene->folder, "t0.error.png");
+    assert_memory_equal(errors->pixels, wanted->pixels, 256 * sizeof *wanted->pixels);
+    assert_true(sheet_error_axis(&(struct sheet){.result = &scene->result}, 0).top ==
+                sheet_error_axis(&(struct sheet){.result = &alone->result}, 0).top);
+    scene_destroy(scene);
+    scene_destroy(alone);
 }
 
 static const uint64_t planted = 0x4a3b2c1d;
@@ -232,7 +304,11 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(three_outputs_are_red_green_and_blue),
+        cmocka_unit_test(a_nan_in_any_channel_shows),
+        cmocka_unit_test(many_decades_of_values_lighten_by_their_logarithm),
+        cmocka_unit_test(pixels_that_do_not_compress_read_back),
         cmocka_unit_test(targets_share_a_scale_and_kinds_have_their_colours),
+        cmocka_unit_test(a_target_that_broke_off_does_not_stretch_the_scale),
         cmocka_unit_test(one_error_in_a_grid_of_2_32_shows),
         cmocka_unit_test(one_error_in_a_sweep_of_2_32_shows),
         cmocka_unit_test(errors_that_round_to_nothing_are_dense),

@@ -1,5 +1,4 @@
 foreach(stem colour picture run words)
   target_sources(picture_${stem}_test PRIVATE unit/plot/mock.c)
-  target_compile_definitions(picture_${stem}_test PRIVATE ULPSCOPE_BINARY="$<TARGET_FILE:ulpscope>")
 endforeach()
 add_dependencies(picture_run_test ulpscope)

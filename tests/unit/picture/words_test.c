@@ -20,6 +20,24 @@ static void numbers_keep_their_value(void **state G_GNUC_UNUSED)
     assert_words(words_count(4294967296), "4,294,967,296");
 }
 
+static void neighbouring_inputs_read_differently(void **state G_GNUC_UNUSED)
+{
+    assert_words(words_value(TYPE_F32, 0x3f800001), "1.0000001");
+    assert_words(words_value(TYPE_F32, 0x3dcccccd), "0.1");
+    assert_words(words_value(TYPE_F32, 0x4b800001), "16777218");
+    assert_words(words_value(TYPE_F32, 0xffc00000), "NaN");
+    assert_words(words_value(TYPE_F64, 0xbff0000000000001), "−1.0000000000000002");
+    assert_words(words_value(TYPE_F64, 0x7fefffffffffffff), "1.7976931348623157×10³⁰⁸");
+    assert_words(words_value(TYPE_F16, 0x3c01), "1.001");
+}
+
+static void the_ends_of_a_legend_read_differently(void **state G_GNUC_UNUSED)
+{
+    assert_words(words_end(-0.71129, 1), "−0.711");
+    assert_words(words_end(1000.125, 1000.75), "1000.12");
+    assert_words(words_end(1000.75, 1000.125), "1000.75");
+}
+
 static void a_maximum_is_placed_only_where_it_was_found(void **state G_GNUC_UNUSED)
 {
     struct case_spec *spec = MOCK_CASE("a", {AXIS_RANGE, 0, 9, 10});
@@ -31,6 +49,8 @@ static void a_maximum_is_placed_only_where_it_was_found(void **state G_GNUC_UNUS
     row = (struct row_result){.max_ulp = 1, .worst_point = 3, .counts[COUNT_MISMATCH] = 4};
     assert_words(words_worst(&row, &spec->domain), "max 1 ULP");
     assert_words(words_counts(&row, &spec->domain), "4\u00a0mismatched from x=3");
+    row = (struct row_result){.counts = {[COUNT_OVER] = 2, [COUNT_ZERO_SIGN] = 2}};
+    assert_words(words_counts(&row, NULL), "2\u00a0over, 2\u00a0with the wrong sign of zero");
     case_destroy(spec);
 }
 
@@ -49,6 +69,8 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(numbers_keep_their_value),
+        cmocka_unit_test(neighbouring_inputs_read_differently),
+        cmocka_unit_test(the_ends_of_a_legend_read_differently),
         cmocka_unit_test(a_tolerance_follows_the_figures_that_it_bounds),
         cmocka_unit_test(a_maximum_is_placed_only_where_it_was_found),
     };

@@ -1,4 +1,5 @@
 /* Binning against a plain loop; merging; the stored form. */
+#include "core/base/bytes.h"
 #include "tests/unit/plot/mock.h"
 
 #include <zlib.h>
@@ -80,8 +81,17 @@ static void stored_shards_merge_to_the_whole(void **state G_GNUC_UNUSED)
 
 static void cells_hold_the_worst_of_their_points(void **state G_GNUC_UNUSED)
 {
-    for (int shape = 0; shape <= 6; shape += shape == 2 ? 4 : 1) {
-        struct case_spec *spec = case_of_each_shape(shape);
+    struct case_spec *specs[] = {
+        case_of_each_shape(0),
+        case_of_each_shape(1),
+        case_of_each_shape(2),
+        case_of_each_shape(6),
+        MOCK_CASE("a", {AXIS_RANGE, 0, 1, 3}, {AXIS_RANGE, 0, 1, 20001}),
+        MOCK_CASE("a", {AXIS_RANGE, 0, 1, 257}, {AXIS_RANGE, 0, 1, 8193}),
+        MOCK_CASE("a", {AXIS_RANGE, 0, 1, 600011}, {AXIS_RANGE, 0, 1, 3}),
+    };
+    for (size_t shape = 0; shape < G_N_ELEMENTS(specs); shape++) {
+        struct case_spec *spec = specs[shape];
         struct plot *plot = mock_plot(spec, 1, scattered);
         g_autofree struct plot_cell *wanted = g_new0(struct plot_cell, plot->layer_size);
         for (uint64_t point = 0; point < spec->domain.point_count; point++) {
@@ -103,6 +113,25 @@ static void cells_hold_the_worst_of_their_points(void **state G_GNUC_UNUSED)
         plot_destroy(plot);
         case_destroy(spec);
     }
+}
+
+static void points_fall_in_the_bins_of_their_inputs(void **state G_GNUC_UNUSED)
+{
+    const struct mock_axis random = {AXIS_RANDOM, -1, 3, 5000}, flat = {AXIS_RANDOM, 2, 2, 5000};
+    struct case_spec *spec = MOCK_CASE("a", {AXIS_RANGE, 0, 1, 7}, random, flat);
+    const uint64_t first = 12345;
+    uint32_t bins[3][CHUNK_POINTS];
+    for (uint32_t input = 0; input < 3; input++) {
+        struct plot_axis axis = plot_axis_of_input(&spec->domain, input, 4);
+        plot_axis_bin_points(&axis, first, CHUNK_POINTS, bins[input]);
+    }
+    for (size_t i = 0; i < CHUNK_POINTS; i++) {
+        double y = float_to_double(TYPE_F32, domain_input(&spec->domain, 1, first + i));
+        assert_int_equal(bins[0][i], (first + i) % 7 / 2);
+        assert_int_equal(bins[1][i], (y >= 0) + (y >= 1) + (y >= 2));
+        assert_int_equal(bins[2][i], 2);
+    }
+    case_destroy(spec);
 }
 
 static void a_small_shard_takes_little_room(void **state G_GNUC_UNUSED)
@@ -130,9 +159,9 @@ static void assert_refused(const struct case_spec *spec, size_t target_count, co
 
 static GByteArray *with_checksum(const char *body, size_t size)
 {
-    uint32_t checksum = GUINT32_TO_LE(crc32_z(0, (const uint8_t *)body, size));
     GByteArray *bytes = g_byte_array_append(g_byte_array_new(), (const uint8_t *)body, size);
-    return g_byte_array_append(bytes, (const uint8_t *)&checksum, sizeof checksum);
+    put_fixed(bytes, crc32_z(0, bytes->data, size), 4);
+    return bytes;
 }
 
 /* Spelled out from the format's description. Later releases must still read them. */
@@ -223,6 +252,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(stored_shards_merge_to_the_whole),
         cmocka_unit_test(cells_hold_the_worst_of_their_points),
+        cmocka_unit_test(points_fall_in_the_bins_of_their_inputs),
         cmocka_unit_test(a_small_shard_takes_little_room),
         cmocka_unit_test(the_first_version_opens),
         cmocka_unit_test(damage_is_refused),

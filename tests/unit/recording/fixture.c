@@ -34,7 +34,7 @@ struct case_spec *fixture_case(uint64_t points)
 static GByteArray *add_frame(GPtrArray *frames, enum tag tag)
 {
     GByteArray *frame = g_byte_array_new();
-    format_put(frame, tag, 4);
+    put_fixed(frame, tag, 4);
     g_ptr_array_add(frames, frame);
     return frame;
 }
@@ -42,7 +42,7 @@ static GByteArray *add_frame(GPtrArray *frames, enum tag tag)
 static GByteArray *add_part(GPtrArray *frames, enum tag tag, uint32_t take)
 {
     GByteArray *frame = add_frame(frames, tag);
-    format_put(frame, take, 4);
+    put_fixed(frame, take, 4);
     return frame;
 }
 
@@ -63,8 +63,8 @@ static void add_take(GPtrArray *frames, const struct case_spec *spec, const char
     format_put_text(frame, spec->scenario);
     format_put_text(frame, name);
     g_byte_array_append(frame, (const guint8 *)stamps, sizeof stamps);
-    format_put(frame, FIXTURE_POINTS, 8);
-    format_put(frame, spec->expression->output_count, 1);
+    put_fixed(frame, FIXTURE_POINTS, 8);
+    put_fixed(frame, spec->expression->output_count, 1);
 }
 
 static GPtrArray *frames_new(void)
@@ -80,15 +80,15 @@ GPtrArray *fixture_frames(void)
     GByteArray *frame = add_frame(frames, TAG_ORIGIN);
     for (size_t i = 0; i < ORIGIN_FIELD_COUNT; i++)
         format_put_text(frame, i == ORIGIN_DEVICE ? "a\033[2J\xff\xc2\x9bz" : "cuda");
-    format_put(frame, 0, 1);
+    put_fixed(frame, 0, 1);
     add_take(frames, spec, spec->name);
 
     /* The last output has bits that no u8 has. */
     const uint64_t factors[] = {2, 1, 0x101};
     for (uint32_t k = 0; k < tape->output_count; k++) {
         frame = add_part(frames, TAG_DATA, 0);
-        format_put(frame, k, 1);
-        format_put(frame, 0, 8);
+        put_fixed(frame, k, 1);
+        put_fixed(frame, 0, 8);
         put_multiples(frame, tape->outputs[k].type, factors[k]);
     }
     put_multiples(add_part(frames, TAG_POINTS, 0), TYPE_U64, 1);
@@ -100,7 +100,7 @@ GPtrArray *fixture_frames(void)
     }
     add_take(frames, spec, "broken");
     frame = add_part(frames, TAG_LACK, 1);
-    format_put(frame, LACK_ERROR, 1);
+    put_fixed(frame, LACK_ERROR, 1);
     format_put_text(frame, "the driver crashed");
     case_destroy(spec);
     return frames;
@@ -110,9 +110,9 @@ static uint32_t append_frame(GByteArray *file, const GByteArray *frame, uint32_t
 {
     guint start = file->len;
     g_byte_array_append(file, frame->data, 4);
-    format_put(file, frame->len - 4, 4);
+    put_fixed(file, frame->len - 4, 4);
     g_byte_array_append(file, frame->data + 4, frame->len - 4);
-    format_put(file, libdeflate_crc32(0, file->data + start, file->len - start), 4);
+    put_fixed(file, libdeflate_crc32(0, file->data + start, file->len - start), 4);
     return libdeflate_crc32(chain, file->data + file->len - 4, 4);
 }
 
@@ -120,7 +120,7 @@ GByteArray *fixture_file(const GPtrArray *frames)
 {
     GByteArray *file = g_byte_array_new();
     g_byte_array_append(file, (const guint8 *)FORMAT_MAGIC, MAGIC_BYTES);
-    format_put(file, FORMAT_VERSION, 4);
+    put_fixed(file, FORMAT_VERSION, 4);
     uint32_t chain = 0;
     for (guint i = 0; i < frames->len; i++)
         chain = append_frame(file, frames->pdata[i], chain);
@@ -132,12 +132,12 @@ GByteArray *fixture_file(const GPtrArray *frames)
 GPtrArray *fixture_split(const uint8_t *data, size_t size)
 {
     GPtrArray *frames = frames_new();
-    struct cursor cursor = {.next = data, .left = size};
-    cursor_bytes(&cursor, HEADER_BYTES);
+    struct reader reader = reader_over(data, size);
+    take_bytes(&reader, HEADER_BYTES);
     for (;;) {
-        uint32_t tag = (uint32_t)cursor_number(&cursor, 4, UINT32_MAX);
-        size_t payload_size = cursor_number(&cursor, 4, UINT32_MAX);
-        const uint8_t *payload = cursor_bytes(&cursor, payload_size + FRAME_TAIL_BYTES);
+        uint32_t tag = (uint32_t)take_fixed(&reader, 4, UINT32_MAX);
+        size_t payload_size = take_fixed(&reader, 4, UINT32_MAX);
+        const uint8_t *payload = take_bytes(&reader, payload_size + FRAME_TAIL_BYTES);
         if (!payload || tag == TAG_END)
             return frames;
         g_byte_array_append(add_frame(frames, tag), payload, (guint)payload_size);

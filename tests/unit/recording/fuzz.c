@@ -25,12 +25,11 @@ static void replay(const void *data, size_t size)
     recording_close(recording);
 }
 
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+void fuzz_recording(const uint8_t *data, size_t size)
 {
     replay(data, size);
     /* Again with the checksums put right, as a forger would. */
     g_autoptr(GPtrArray) frames = fixture_split(data, size);
     g_autoptr(GByteArray) forged = fixture_file(frames);
     replay(forged->data, forged->len);
-    return 0;
 }

@@ -87,7 +87,7 @@ static void any_flipped_bit_or_cut_is_refused(void **state G_GNUC_UNUSED)
             file->data[i] ^= 1 << bit;
         }
     }
-    format_put(file, 0, 1);
+    put_fixed(file, 0, 1);
     assert_int_equal(read_all(file, file->len), STATUS_BAD_INPUT);
 }
 
@@ -204,7 +204,7 @@ static void mutants_never_crash_the_reader(void **state G_GNUC_UNUSED)
         for (int k = 0; k <= i % 3; k++)
             mutant[g_rand_int_range(random, 0, (int)file->len)] =
                 (uint8_t)g_rand_int(random) >> i % 8;
-        assert_int_equal(LLVMFuzzerTestOneInput(mutant, file->len), 0);
+        fuzz_recording(mutant, file->len);
     }
 }
 

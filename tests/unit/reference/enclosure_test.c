@@ -271,6 +271,63 @@ static void rewritten_idioms_hold(void **state)
     assert_outcomes(0.7);
 }
 
+static void erf_and_large_angles_are_precise(void **state)
+{
+    (void)state;
+    static const struct {
+        const char *postfix;
+        double low, high;
+    } rows[] = {
+        {"x erf", 0x1p-60, 7},     {"x erf", 2.49, 2.51},     {"x erfc", 0x1p-60, 24},
+        {"x neg erfc", 0.01, 24},  {"x erfc", 2.49, 2.51},    {"x sin", 0x1p40, 0x1p1023},
+        {"x cos", 0x1p40, 0x1p99}, {"x neg tan", 1e13, 1e99}, {"x 3 * sin", 0x1p40, 0x1p900},
+    };
+    g_autoptr(GRand) random = g_rand_new_with_seed(7);
+    for (unsigned n = 0; n < scaled(G_N_ELEMENTS(rows)); n++) {
+        size_t row = n % G_N_ELEMENTS(rows);
+        struct tape *tape = tape_of_postfix(TYPE_F64, rows[row].postfix);
+        struct sample sample = sample_create(tape, STRIP_POINTS);
+        for (size_t i = 0; i < sample.count; i++) {
+            double binade = g_rand_double_range(random, log2(rows[row].low), log2(rows[row].high));
+            plane_set(TYPE_F64, sample.planes[0], i, bits_of_double(exp2(binade)));
+        }
+        check_sample(&sample, false);
+        struct reference *reference = reference_create(tape, true);
+        struct evaluator *evaluator = evaluator_create(reference, isa_best());
+        enclosure_run(evaluator->first, sample_planes(&sample), sample.count);
+        for (size_t i = 0; i < sample.count; i++) {
+            struct ball ball = strip_get(enclosure_output(evaluator->first, 0), i);
+            assert_true(ball_is_plain(ball) && ball.radius <= fabs(ball.head) * 0x1p-65);
+        }
+        evaluator_destroy(evaluator);
+        reference_destroy(reference);
+        sample_clear(&sample);
+        tape_destroy(tape);
+    }
+    assert_outcomes(0.95);
+}
+
+/* A strip of f32s from one large binade has a reduction of its own. */
+static void sweeps_of_large_angles_hold(void **state)
+{
+    (void)state;
+    g_autoptr(GRand) random = g_rand_new_with_seed(8);
+    for (unsigned n = 0; n < scaled(256); n++) {
+        struct tape *tape = tape_of_postfix(TYPE_F32, n % 2 ? "x sin" : "x cos");
+        struct sample sample = sample_create(tape, 24);
+        uint32_t binade = (uint32_t)g_rand_boolean(random) << 8 | (127 + n / 2 % 128);
+        for (size_t i = 0; i < sample.count; i++)
+            plane_set(TYPE_F32, sample.planes[0], i, binade << 23 | g_rand_int(random) >> 9);
+        /* This one is within 2^-29 of a multiple of pi / 2. */
+        if (binade % 256 == 127 + 95)
+            plane_set(TYPE_F32, sample.planes[0], 0, binade << 23 | 0x79be45);
+        check_sample(&sample, false);
+        sample_clear(&sample);
+        tape_destroy(tape);
+    }
+    assert_outcomes(0.99);
+}
+
 static void check_magnified(GRand *random, struct tape *tape, double low, double high)
 {
     struct sample sample = sample_random(random, tape, 16);
@@ -351,6 +408,8 @@ int main(void)
         cmocka_unit_test(random_expressions_hold),
         cmocka_unit_test(spans_hold),
         cmocka_unit_test(rewritten_idioms_hold),
+        cmocka_unit_test(erf_and_large_angles_are_precise),
+        cmocka_unit_test(sweeps_of_large_angles_hold),
         cmocka_unit_test(magnified_programs_hold_and_keep_tiny_results_precise),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

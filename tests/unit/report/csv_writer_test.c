@@ -54,6 +54,7 @@ static struct csv_writer sample_row(enum csv_style style)
     csv_add_count(&csv, UINT64_MAX);
     csv_add_bits(&csv, TYPE_F32, 0x41e00000);
     csv_add_version(&csv, "550.120");
+    csv_add_version(&csv, "Mesa 22.3");
     csv_add_version(&csv, "");
     csv_add_text(&csv, "x=1.5");
     return csv;
@@ -64,11 +65,13 @@ static void spells_numbers_in_both_styles(void **state G_GNUC_UNUSED)
     struct csv_writer csv = sample_row(CSV_STYLE_COMMA);
     assert_row(&csv,
                "a,b\r\n"
-               "-0.499999,1.23457e+20,,inf,0,18446744073709551615,0x41e00000,v550.120,,x=1.5");
+               "-0.499999,1.23457e+20,,inf,0,18446744073709551615,0x41e00000,v550.120,Mesa 22.3,,"
+               "x=1.5");
     csv = sample_row(CSV_STYLE_SEMICOLON);
     assert_row(&csv,
                "a;b\r\n"
-               "-0,499999;1,23457e+20;;inf;0;18446744073709551615;0x41e00000;v550.120;;x=1.5");
+               "-0,499999;1,23457e+20;;inf;0;18446744073709551615;0x41e00000;v550.120;Mesa 22.3;;"
+               "x=1.5");
 }
 
 static void keep_field(void *field, size_t size, void *fields)

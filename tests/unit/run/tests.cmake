@@ -7,8 +7,4 @@ if(CMAKE_C_FLAGS MATCHES sanitize=thread)
   target_link_libraries(hidden_order PUBLIC base ${wrapped})
   target_link_libraries(ulpscope PRIVATE hidden_order)
   target_link_libraries(ulpscope-faulty PRIVATE hidden_order)
-  # The resolver of a cloned function would run before the sanitizer has started.
-  foreach(module case walker)
-    target_compile_options(${module} PRIVATE "-Dtarget_clones(...)=")
-  endforeach()
 endif()

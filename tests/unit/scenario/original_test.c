@@ -15,6 +15,7 @@ enum {
     CHANNELS = 3,
     AREA_BYTES = 1 << 16,
     RANDOM_SHADERS = 12,
+    EXIT_SKIPPED = 77,
 };
 
 static const char harness[] =
@@ -56,20 +57,26 @@ GArray *__wrap_spirv_compile(const char *source, struct float_controls controls,
 }
 /* NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
 
-static int open_lavapipe(void **state G_GNUC_UNUSED)
+/* Returns the program's exit status if it cannot, and otherwise 0. */
+static int open_lavapipe(void)
 {
     g_autoptr(GArray) devices = g_array_new(false, false, sizeof(struct device_info));
-    struct error err = {"lavapipe is not installed"};
+    struct error err = {"Vulkan has no device; install lavapipe"};
+    vulkan_backend.list(devices, &err);
+    const struct device_info *software = NULL;
+    for (guint i = 0; i < devices->len && !software; i++)
+        if (g_array_index(devices, struct device_info, i).is_software)
+            software = &g_array_index(devices, struct device_info, i);
+    if (devices->len > 0 && !software) {
+        print_message("skipped: the margins are lavapipe's, and Vulkan has only hardware here\n");
+        return EXIT_SKIPPED;
+    }
     struct target_options options = {.vector_width = 1};
     struct device_setup setup;
     rig.slots = (struct slots){g_aligned_alloc0(2, AREA_BYTES, AREA_BYTES), 1, AREA_BYTES, 1};
-    vulkan_backend.list(devices, &err);
-    for (guint i = 0; i < devices->len; i++) {
-        const struct device_info *info = &g_array_index(devices, struct device_info, i);
-        if (info->is_software &&
-            vulkan_backend.open(info, &options, &rig.slots, &rig.device, &setup, &err) == STATUS_OK)
-            return 0;
-    }
+    if (software &&
+        vulkan_backend.open(software, &options, &rig.slots, &rig.device, &setup, &err) == STATUS_OK)
+        return 0;
     print_error("%s\n", err.message);
     return 1;
 }
@@ -341,7 +348,10 @@ int main(int argc, char **argv)
         FIXTURE_TEST(a_difference_is_seen),
         FIXTURE_TEST(random_control_flow_gives_the_same_bits),
     };
+    int status = open_lavapipe();
+    if (status != 0)
+        return status;
     if (argc > 1)
-        return cmocka_run_group_tests(others, open_lavapipe, close_lavapipe);
-    return cmocka_run_group_tests(tests, open_lavapipe, close_lavapipe);
+        return cmocka_run_group_tests(others, NULL, close_lavapipe);
+    return cmocka_run_group_tests(tests, NULL, close_lavapipe);
 }

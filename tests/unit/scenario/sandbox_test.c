@@ -56,6 +56,8 @@ static void defines_fill_args(void **state)
     assert_prints("print(math.type(args.n), args.x, args.s, args.big, args.other)",
                   "integer\t0.001\ta=b\t11400714819323198485\tnil\n");
     assert_prints("print(args.p)", "1024.0\n");
+    fixture_options.defines = (const char *[]){"zero=-0", NULL};
+    assert_prints("print(1 / args.zero)", "-inf\n");
 }
 
 static void keys_come_sorted(void **state)
@@ -123,6 +125,17 @@ static void nothing_outgrows_the_memory_limit(void **state)
                   "");
 }
 
+static void a_data_file_is_held_once(void **state)
+{
+    (void)state;
+    fixture_options.limits.memory_bytes = 8 << 20;
+    g_autoptr(GString) rows = g_string_new("x\n");
+    for (int i = 0; i < 10000; i++)
+        g_string_append(rows, "1\n");
+    fixture_write("rows.csv", rows->str);
+    assert_prints("for _ = 1, 200 do column(f32, 'rows.csv', 'x') end", "");
+}
+
 static void counts_are_limited(void **state)
 {
     (void)state;
@@ -146,6 +159,7 @@ int main(void)
         FIXTURE_TEST(no_address_or_clock_shows),
         FIXTURE_TEST(nothing_outlasts_the_time_limit),
         FIXTURE_TEST(nothing_outgrows_the_memory_limit),
+        FIXTURE_TEST(a_data_file_is_held_once),
         FIXTURE_TEST(counts_are_limited),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -101,6 +101,10 @@ static void values_cross_in_both_directions(void **state G_GNUC_UNUSED)
                             "float f(vec2 a) { return a.y; } bool f(bool a) { return !a; }";
     assert_tape(overloads, "return { a = s.f(i), b = s.f(2), c = s.f(vec2(1, x)), d = s.f(true) }",
                 "a=i b=f32:0xc0000000 c=x d=bool:0x0");
+    assert_string_equal(said(), "");
+    assert_tape("int f(int a) { return a; } uint f(uint a) { return ~a; }", "return s.f(1)",
+                "value=i32:0x00000001");
+    assert_contains(said(), "s.lua:2: warning: the arguments fit more than one 'f'");
 }
 
 /* How many sines the tape has, or -1 if the loop has no visible bound. */
@@ -157,6 +161,19 @@ static void a_variable_that_was_never_set_is_zero_with_a_warning(void **state G_
     assert_tape("float f(float x) { float y; if (x < 1.) y = x; else y = 2.; return -y; }",
                 "return s.f(x)", "value=unary -(where(lt(x," ONE "),x," TWO "))");
     assert_string_equal(said(), "");
+
+    const char *const unset_results[] = {
+        "\nfloat f(float x) { if (x < 1.) return x; }",
+        "\nvec2 f(float x) { vec2 v; v.x = x; return v; }",
+        "\nvoid f(float x, out float y) { if (x < 1.) y = x; }",
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(unset_results); i++) {
+        g_autofree char *text = scenario_of(unset_results[i], "{}", "return s.f(x)");
+        load(text);
+        assert_contains(said(), "s.lua:2: warning: this function may give a result that it never");
+    }
+    load("shadertoy 'i' { source = 'void mainImage(out vec4 c, vec2 p) { c.rgb = p.xyx; }' }");
+    assert_string_equal(said(), "");
 }
 
 static void a_discarded_fragment_is_zero(void **state G_GNUC_UNUSED)
@@ -164,6 +181,9 @@ static void a_discarded_fragment_is_zero(void **state G_GNUC_UNUSED)
     assert_tape(
         "void test(float x) { if (x < 1.) discard; } float f(float x) { test(x); return x; }",
         "return s.f(x)", "value=where(lt(x," ONE "),f32:0x00000000,x)");
+    assert_tape("float f(float x) { if (x < 1.) discard; return x; }", "return s.f(x)",
+                "value=where(lt(x," ONE "),f32:0x00000000,where(lt(x," ONE "),f32:0x00000000,x))");
+    assert_string_equal(said(), "");
 }
 
 static void what_cannot_be_lowered_names_its_line(void **state G_GNUC_UNUSED)
@@ -180,6 +200,7 @@ static void what_cannot_be_lowered_names_its_line(void **state G_GNUC_UNUSED)
          "'g' is declared, but has no body"},
         {"uniform float gain; float f(float x) {\nreturn x * gain; }", "'gain' has no value"},
         {"float f(float x) {\nreturn y; }", "'y' : undeclared identifier"},
+        {"#line 100 \"other.glsl\"\nfloat f(float x) { return y; }", "undeclared identifier"},
         {"float f(float x) {\nreturn x +; }", "syntax error"},
         {"float f(float x) {\nif (x > 0.) { return x; }", "unclosed {"},
         {"\n#include \"other.glsl\"\n", "paste"},

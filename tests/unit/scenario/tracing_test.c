@@ -72,6 +72,43 @@ static void lost_constants_get_one_warning(void **state)
                                 "f16\n");
 }
 
+static void numbers_that_are_not_as_written_get_a_warning(void **state)
+{
+    (void)state;
+    const char *const warned[][2] = {
+        {"return copysign(x, -0)", "write -0.0"},
+        {"return -0", "write -0.0"},
+        {"return d / 0xFFFFFFFFFFFFFFFF", "write 0xFFFFFFFFFFFFFFFFp0"},
+        {"local top = 0x8000000000000000 return f32(u) / top", "write 0x8000000000000000p0"},
+        {"return d * 0x10000000000000000", "write 0x10000000000000000p0"},
+        {"return u32(where(isnan(x), 0xedb88320, 0))", "as in u32(3988292384)"},
+        {"return u32(where(isnan(x), 16777217, where(isinf(x), 1, 0)))", "as in u32(16777217)"},
+        {"return d * f64(opaque(0.1))", "as in f64(0.1)"},
+        {"return f64(2 * -vec2(1, 0.1))", "as in f64(0.1)"},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(warned); i++) {
+        load(with_body(warned[i][0]));
+        assert_contains(said(), "s.lua:3: warning: ");
+        assert_contains(said(), warned[i][1]);
+    }
+    load("case 'c' { expr = function() return f64(1) end,\n"
+         "  against = function() return sin(0.1) end }");
+    assert_contains(said(), "as in f64(0.1)");
+
+    const char *const silent[] = {
+        "return copysign(x, -0.0) -0 + -0^2 -- -0",
+        "return f64(u * 0x9e3779b97f4a7c15) / 0xFFFFFFFFFFFFFFFFp0 * -1",
+        "return i64(0xFFFFFFFFFFFFFFFF) + 0x00000000000000001",
+        "return f64(where(isnan(x), 0.5, nan)) + f64(opaque(f32(0.1))) + f64(x * 0.1)",
+        "return f64(vec2(opaque(1), x) * 0.1)",
+        "return i32(round(0.3)) + i32(f16(opaque(0.1)))",
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(silent); i++) {
+        load(with_body(silent[i]));
+        assert_string_equal(said(), "");
+    }
+}
+
 static void vectors_spread_and_swizzle(void **state)
 {
     (void)state;
@@ -168,6 +205,7 @@ int main(void)
         FIXTURE_TEST(numbers_take_the_type_they_meet),
         FIXTURE_TEST(constants_are_bit_exact),
         FIXTURE_TEST(lost_constants_get_one_warning),
+        FIXTURE_TEST(numbers_that_are_not_as_written_get_a_warning),
         FIXTURE_TEST(vectors_spread_and_swizzle),
         FIXTURE_TEST(outputs_are_named_and_sorted),
         FIXTURE_TEST(constant_values_serve_every_case),

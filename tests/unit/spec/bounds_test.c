@@ -314,6 +314,45 @@ static void what_is_not_promised_names_its_op(void **state)
            RULING_ALLOWED);
 }
 
+static void prescribed_zeros_allow_no_error(void **state)
+{
+    (void)state;
+    const struct {
+        struct question question;
+        double zero;
+    } rows[] = {
+        {{{.name = "opencl"}, F32("x sin", -0.0)}, -0.0},
+        {{{.name = "opencl"}, F32("x log", 1)}, 0},
+        {{{.name = "opencl/strict"}, F32("x y atan2", -0.0, 3)}, -0.0},
+        {{{.name = "cuda"}, F32("x exp", -INFINITY)}, 0},
+        {{{.name = "cuda"}, TYPE_F64, "x tanh", {0}}, 0},
+        {{{.name = "cc"}, F32("0 x -", 0)}, 0},
+    };
+    for (size_t n = 0; n < G_N_ELEMENTS(rows); n++) {
+        struct question question = rows[n].question;
+        expect(question, rows[n].zero, RULING_ALLOWED);
+        expect(question, -rows[n].zero, RULING_OUT_OF_SPEC);
+        expect(question, question.type == TYPE_F64 ? 0x1p-1074 : 0x1p-149, RULING_OUT_OF_SPEC);
+    }
+    expect((struct question){{.name = "opencl"}, F32("1 x sin /", -0.0)}, INFINITY,
+           RULING_OUT_OF_SPEC);
+    expect((struct question){{.name = "cuda"}, F32("x sinpi", 1)}, -0.0, RULING_ALLOWED);
+    expect((struct question){{.name = "opencl/fast"}, F32("x sin", 0)}, -1e-4, RULING_ALLOWED);
+    expect((struct question){{.name = "vulkan/strict"}, F32("x log", 1)}, -1e-7, RULING_ALLOWED);
+}
+
+static void opencl_measures_vectors_without_overflow(void **state)
+{
+    (void)state;
+    struct question length = {{.name = "opencl"}, F32("x length", -0x1.8p100)};
+    expect_error(length, 0x1.8p100, 3.25 * 0x1p77);
+    expect(length, INFINITY, RULING_OUT_OF_SPEC);
+    length.promiser.name = "opencl/x4";
+    expect(length, INFINITY, RULING_UNDEFINED);
+    expect((struct question){{.name = "opencl"}, F32("x normalize", 1e30)}, 0, RULING_OUT_OF_SPEC);
+    expect((struct question){{.name = "opencl"}, F32("x normalize", 0)}, 0, RULING_UNDEFINED);
+}
+
 static void flags_and_refusals_weaken_a_promise(void **state)
 {
     (void)state;
@@ -390,6 +429,8 @@ int main(void)
         cmocka_unit_test(a_square_root_8_ulp_off_is_caught_everywhere),
         cmocka_unit_test(each_liberty_is_allowed_only_where_it_is_given),
         cmocka_unit_test(what_is_not_promised_names_its_op),
+        cmocka_unit_test(prescribed_zeros_allow_no_error),
+        cmocka_unit_test(opencl_measures_vectors_without_overflow),
         cmocka_unit_test(flags_and_refusals_weaken_a_promise),
         cmocka_unit_test(names_are_checked),
         cmocka_unit_test(promises_are_worded_with_their_source),

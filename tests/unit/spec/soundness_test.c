@@ -71,8 +71,8 @@ static const struct {
     {"cpu/fast", USES_LIBM | FUSES | FLUSHES},
     {"cc", USES_LIBM | FUSES},
     {"cc/fast", USES_LIBM | SHADER},
-    {"opencl", FUSES | FLUSHES},
-    {"opencl/strict", 0},
+    {"opencl/x4", FUSES | FLUSHES}, /* whose vector functions are formulas, as the walker's are */
+    {"opencl/strict/x4", 0},
     {"opencl/fast", SHADER},
     {"cuda", FUSES},
     {"cuda/strict", 0},

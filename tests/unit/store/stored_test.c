@@ -27,11 +27,6 @@ static int close_sample(void **state G_GNUC_UNUSED)
     return 0;
 }
 
-static struct reader reader_of(const GString *bytes, size_t size)
-{
-    return (struct reader){.at = (uint8_t *)bytes->str, .end = (uint8_t *)bytes->str + size};
-}
-
 static struct reader part_of(size_t index, size_t part)
 {
     return ((struct tally_part *)shards.parts[index]->pdata[part])->tally;
@@ -66,7 +61,7 @@ static void parts_join_in_any_order_but_only_once(void **state G_GNUC_UNUSED)
 /* Returns the stamp of the case that was read, or 0. */
 static uint64_t read_case(const GString *bytes, size_t size)
 {
-    struct reader reader = reader_of(bytes, size);
+    struct reader reader = reader_over(bytes->str, size);
     struct tally_plan plan = shards.plans[0];
     take_case(&reader, &plan);
     uint64_t stamp = reader.is_damaged ? 0 : tally_plan_stamp(&plan);

@@ -16,10 +16,7 @@ static enum op op_named(const char *word)
         return OP_CONVERT;
     if (g_str_equal(word, "neg") || g_str_equal(word, "not"))
         return word[1] == 'e' ? OP_NEG : OP_NOT;
-    enum op op = 0;
-    while (op < OP_COUNT && !g_str_equal(word, op_info(op)->name))
-        op++;
-    return op;
+    return op_by_name(word);
 }
 
 static uint32_t leaf(struct tape *tape, enum type type, const char *word)

@@ -1,17 +1,17 @@
 /* Real worker processes, on the faulty backend. Every kernel adds 1 to a u32. */
 #include "core/worker/protocol.h"
 #include "tests/faulty/faulty.h"
+#include "tests/unit/support/testing.h"
 
-#include <setjmp.h>
 #include <stdio.h>
 #include <sys/wait.h>
-
-#include <cmocka.h>
 
 enum {
     SLOTS = 16,
     POINTS = 1000,
     STRIDE = 1024,
+    POLL_TRIES = 3000,
+    POLL_MICROSECONDS = 10000,
 };
 static const double PATIENT = 60, IMPATIENT = 1;
 
@@ -20,7 +20,7 @@ static const struct worker_facts *facts;
 static struct tape *innocent_tape, *victim_tape;
 static GPtrArray *kernels;
 static struct error err;
-static char *log_path;
+static char *log_path, *gate_path;
 
 #define assert_contains(text, part)                                                                \
     if (!strstr(text, part))                                                                       \
@@ -57,6 +57,7 @@ static int stop(void **state G_GNUC_UNUSED)
         worker_release(worker, g_ptr_array_steal_index(kernels, 0));
     worker_destroy(g_steal_pointer(&worker));
     remove(log_path);
+    remove(gate_path);
     return 0;
 }
 
@@ -134,14 +135,26 @@ static struct opening last_opening(void)
     return opening;
 }
 
+static void await_openings(unsigned count)
+{
+    for (int tries = 0; tries < POLL_TRIES && last_opening().count < count; tries++)
+        g_usleep(POLL_MICROSECONDS);
+    assert_int_equal(last_opening().count, count);
+}
+
+static void assert_vanishes(const char *path)
+{
+    for (int tries = 0; tries < POLL_TRIES && g_file_test(path, G_FILE_TEST_EXISTS); tries++)
+        g_usleep(POLL_MICROSECONDS);
+    assert_false(g_file_test(path, G_FILE_TEST_EXISTS));
+}
+
 /* A zombie counts as dead. */
 static void assert_dies(struct opening opening)
 {
     g_autofree char *executable = g_strdup_printf("/proc/%d/exe", opening.pid);
-    for (int tries = 0; tries < 3000 && g_file_test(executable, G_FILE_TEST_EXISTS); tries++)
-        g_usleep(10000);
-    assert_false(g_file_test(executable, G_FILE_TEST_EXISTS));
-    assert_false(g_file_test(opening.scratch, G_FILE_TEST_EXISTS));
+    assert_vanishes(executable);
+    assert_vanishes(opening.scratch);
 }
 
 static const char *device_name(unsigned index)
@@ -365,6 +378,87 @@ static void a_restart_on_another_driver_is_refused(void **state G_GNUC_UNUSED)
     assert_fails(0, "different device or driver");
 }
 
+static void *compile_gated_screen(void *unused G_GNUC_UNUSED)
+{
+    struct worker_kernel *compiled;
+    struct error problem;
+    worker_compile_screen(worker, gate_path, &compiled, &problem);
+    worker_release(worker, compiled);
+    return GINT_TO_POINTER(compiled != NULL);
+}
+
+/* The first keeps the worker busy until the gate opens, so the second goes to an understudy. */
+static void start_two_screens(GThread *threads[2])
+{
+    for (unsigned i = 0; i < 2; i++)
+        threads[i] = g_thread_new(NULL, compile_gated_screen, NULL);
+    await_openings(2);
+}
+
+static void finish_two_screens(GThread *threads[2])
+{
+    assert_true(g_file_set_contents(gate_path, "", 0, NULL));
+    for (unsigned i = 0; i < 2; i++)
+        assert_true(g_thread_join(threads[i]));
+}
+
+static void a_screen_that_must_wait_gets_an_understudy(void **state)
+{
+    const char *devices[] = {"serial", "exclusive"};
+    for (size_t i = 0; i < G_N_ELEMENTS(devices); i++) {
+        start(devices[i], PATIENT);
+        struct worker_kernel *kernel = compile(innocent_tape);
+        screen(0, kernel, 0);
+        screen(0, kernel, 0);
+        assert_int_equal(last_opening().count, 1);
+
+        GThread *threads[2];
+        start_two_screens(threads);
+        finish_two_screens(threads);
+        screen(0, kernel, 100);
+        assert_int_equal(outputs(0)[0], 101);
+        struct opening understudy = last_opening();
+        assert_int_equal(understudy.count, 2);
+        stop(state);
+        assert_dies(understudy);
+    }
+}
+
+static void an_idle_understudy_leaves(void **state G_GNUC_UNUSED)
+{
+    start("serial", 10);
+    GThread *threads[2];
+    start_two_screens(threads);
+    finish_two_screens(threads);
+    assert_dies(last_opening());
+    submit(0, compile(innocent_tape), 7);
+    assert_true(is_right(0, 7));
+    assert_int_equal(last_opening().count, 2);
+}
+
+static void abandoning_reaches_the_understudies(void **state G_GNUC_UNUSED)
+{
+    start("serial", 1e9);
+    GThread *threads[2];
+    start_two_screens(threads);
+    worker_abandon(worker);
+    for (unsigned i = 0; i < 2; i++)
+        assert_false(g_thread_join(threads[i]));
+}
+
+static void a_worker_abandoned_as_it_starts_says_so(void **state)
+{
+    for (int round = 0; round < 20; round++) {
+        worker = worker_start(&(struct target){.backend = "faulty", .device = "open-hang"},
+                              &(struct worker_options){.timeout_seconds = 1e9});
+        g_usleep(100 * round);
+        worker_abandon(worker);
+        assert_int_equal(worker_ready(worker, &facts, &err), STATUS_FAILED);
+        assert_contains(err.message, "abandoned");
+        stop(state);
+    }
+}
+
 static void destroying_leaves_nothing_behind(void **state)
 {
     /* If this waited for the driver, it would never end. */
@@ -380,8 +474,7 @@ static void a_hung_worker_dies_with_its_parent(void **state G_GNUC_UNUSED)
     GPid parent;
     assert_true(g_spawn_async(NULL, (char *[]){"/proc/self/exe", "--parent", NULL}, NULL,
                               G_SPAWN_DO_NOT_REAP_CHILD, NULL, NULL, &parent, NULL));
-    while (last_opening().count == 0)
-        g_usleep(10000);
+    await_openings(1);
     kill(parent, SIGKILL);
     waitpid(parent, NULL, 0);
     assert_dies(last_opening());
@@ -396,6 +489,7 @@ int main(int argc, char **argv)
 
     g_autofree char *folder = g_dir_make_tmp(NULL, NULL);
     log_path = g_build_filename(folder, "log", NULL);
+    gate_path = g_build_filename(folder, "gate", NULL);
     g_setenv("FAULTY_LOG", log_path, true);
     innocent_tape = successor_tape("value", 0);
     victim_tape = successor_tape("victim", 0);
@@ -415,6 +509,10 @@ int main(int argc, char **argv)
         cmocka_unit_test_teardown(a_result_may_equal_the_poison, stop),
         cmocka_unit_test_teardown(a_fetch_outlives_its_process, stop),
         cmocka_unit_test_teardown(a_restart_on_another_driver_is_refused, stop),
+        cmocka_unit_test_teardown(a_screen_that_must_wait_gets_an_understudy, stop),
+        cmocka_unit_test_teardown(an_idle_understudy_leaves, stop),
+        cmocka_unit_test_teardown(abandoning_reaches_the_understudies, stop),
+        cmocka_unit_test_teardown(a_worker_abandoned_as_it_starts_says_so, stop),
         cmocka_unit_test_teardown(destroying_leaves_nothing_behind, stop),
         cmocka_unit_test_teardown(a_hung_worker_dies_with_its_parent, stop),
     };

@@ -183,6 +183,11 @@ static double sinpi_specials(double x)
     return isinf(x) ? (double)NAN : x;
 }
 
+static double cospi_specials(double x)
+{
+    return isfinite(x) ? 1 : (double)NAN;
+}
+
 static const struct {
     double (*of_double)(double);
     void (*of_real)(arb_t, const arb_t, slong);
@@ -218,12 +223,15 @@ static const struct {
     [OP_ERF] = {erf, arb_hypgeom_erf},
     [OP_ERFC] = {erfc, arb_hypgeom_erfc},
     [OP_SINPI] = {sinpi_specials, arb_sin_pi},
+    [OP_COSPI] = {cospi_specials, arb_cos_pi},
 };
 
 static double double_op(enum op op, double a, double b)
 {
     if (unary[op].of_double)
         return unary[op].of_double(a);
+    if (op_info(op)->arity == 1 && op != OP_NEG && op != OP_ABS)
+        g_error("the oracle has no row for %s", op_info(op)->name);
     double values[OP_COUNT] = {
         [OP_ADD] = a + b,
         [OP_SUB] = a - b,

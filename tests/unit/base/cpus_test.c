@@ -1,4 +1,4 @@
-#include "core/cli/cpus.h"
+#include "core/base/cpus.h"
 
 #include <setjmp.h>
 #include <stdarg.h>

@@ -1,4 +1,4 @@
-#include "core/cli/builtin_device.h"
+#include "core/run/builtin_device.h"
 
 #include <gnu/libc-version.h>
 #include <stdio.h>

@@ -1,10 +1,11 @@
-/* Checks that docs/functions.md is what the op table and the dialects say. With --write, run from
- * the repository's root, it writes the page. */
+/* Checks that the files which list the ops say what the op table and the dialects say. With
+ * --write, run from the repository's root, it brings them up to date. */
 #include "backends/cc/dialect.h"
 #include "backends/cuda/dialect.h"
 #include "backends/emit/template.h"
 #include "backends/glsl/glsl.h"
 #include "backends/opencl/dialect.h"
+#include "core/expr/function.h"
 #include "core/expr/type.h"
 
 #include <setjmp.h>
@@ -12,12 +13,9 @@
 
 #include <cmocka.h>
 
-static const char page_path[] = "docs/functions.md";
+#define GENERATED "Generated: build/tests/backends_generated_test --write"
 
 static const char introduction[] =
-    "# Functions\n"
-    "\n"
-    "<!-- Generated: build/tests/backends_functions_doc_test --write -->\n"
     "\n"
     "Every op of a scenario, and what each API runs for it. The operands are `a`, `b` and `c`.\n"
     "\n"
@@ -51,12 +49,12 @@ static const struct {
 
 static const struct {
     const struct dialect *dialect;
-    const char *backends;
+    const char *backends, *language;
 } columns[] = {
-    {&c_dialect, "`cc`"},
-    {&opencl_dialect, "`opencl`"},
-    {&cuda_dialect, "`cuda`"},
-    {&glsl_dialect, "`vulkan`, `opengl`"},
+    {&c_dialect, "`cc`", "cc"},
+    {&opencl_dialect, "`opencl`", "opencl"},
+    {&cuda_dialect, "`cuda`", "cuda"},
+    {&glsl_dialect, "`vulkan`, `opengl`", "glsl"},
 };
 
 static const struct {
@@ -165,9 +163,9 @@ static void append_heading(GString *page, const char *title)
     g_string_append_c(page, '\n');
 }
 
-static char *page_text(void)
+static void append_page(GString *page, const char *handwritten G_GNUC_UNUSED)
 {
-    GString *page = g_string_new(introduction);
+    g_string_append(page, introduction);
     for (enum op op = 0; op < OP_COUNT; op++) {
         for (size_t i = 0; i < G_N_ELEMENTS(sections); i++)
             if (sections[i].first == op)
@@ -175,23 +173,91 @@ static char *page_text(void)
         if (op_info(op)->signature != SIGNATURE_LEAF)
             append_row(page, op);
     }
-    return g_string_free(page, FALSE);
 }
 
-static void the_page_is_current(void **state G_GNUC_UNUSED)
+static void append_definitions(GString *text, const char *handwritten G_GNUC_UNUSED)
 {
-    g_autofree char *expected = page_text(), *actual = NULL;
-    assert_true(g_file_get_contents(page_path, &actual, NULL, NULL));
-    if (strcmp(actual, expected) != 0)
-        fail_msg("%s is stale; run this test with --write", page_path);
+    static const char *const aliases[] = {[1] = "Unary", "Binary", "Ternary"};
+    for (enum op op = 0; op < OP_COUNT; op++) {
+        const struct op_info *info = op_info(op);
+        if (info->signature != SIGNATURE_LEAF && info->signature != SIGNATURE_CAST &&
+            g_regex_match_simple("^\\w+$", info->name, 0, 0))
+            g_string_append_printf(text, "%s = op ---@type %s %s\n", info->name,
+                                   aliases[info->arity], info->summary);
+    }
+}
+
+static void append_other_families(GString *text, const char *handwritten)
+{
+    for (enum op op = 0; op < OP_COUNT; op++) {
+        const struct op_info *info = op_info(op);
+        g_autofree char *call = g_strdup_printf(" %s(", info->name);
+        const char *operands = info->arity == 1                         ? "x"
+                               : info->signature == SIGNATURE_FLOAT_I32 ? "x, exponent_from(y)"
+                                                                        : "x, y";
+        if (function_rule(op) && !strstr(handwritten, call))
+            g_string_append_printf(
+                text,
+                "families.%1$s = function(%2$s) return { %1$s = %1$s(%3$s) } end\n"
+                "input_counts.%1$s = %4$u\n",
+                info->name, info->arity == 1 ? "x" : "x, y", operands, info->arity);
+    }
+}
+
+static void append_tested_functions(GString *text, const char *handwritten G_GNUC_UNUSED)
+{
+    for (enum op op = 0; op < OP_COUNT; op++) {
+        if (!function_rule(op))
+            continue;
+        g_autoptr(GString) gaps = g_string_new(NULL);
+        for (size_t i = 0; i < G_N_ELEMENTS(columns); i++)
+            if (g_str_equal(support(columns[i].dialect, op, TYPE_F32), "none"))
+                g_string_append_printf(gaps, "%s%s", gaps->len ? " " : "", columns[i].language);
+        g_string_append_printf(text, "  %s = { arity = %u, gaps = \"%s\" },\n", op_info(op)->name,
+                               op_info(op)->arity, gaps->str);
+    }
+}
+
+/* A generated part starts after the line that says so. */
+static const struct file {
+    const char *path;
+    const char *ending; /* the text after the part; NULL at the end of the file */
+    void (*append)(GString *text, const char *handwritten);
+} files[] = {
+    {"docs/functions.md", NULL, append_page},
+    {"lua/definitions/ulpscope.lua", NULL, append_definitions},
+    {"scenarios/conformance.lua", "\nfor ", append_other_families},
+    {"tests/e2e/scenarios/every_op.lua", "}\n\n", append_tested_functions},
+};
+
+/* Whether the file was up to date. */
+static bool check(const struct file *file, bool writes)
+{
+    g_autofree char *actual = NULL;
+    assert_true(g_file_get_contents(file->path, &actual, NULL, NULL));
+    assert_non_null(strstr(actual, GENERATED));
+    const char *part = strchr(strstr(actual, GENERATED), '\n') + 1;
+    g_autofree char *handwritten = g_strndup(actual, (size_t)(part - actual));
+    g_autoptr(GString) expected = g_string_new(handwritten);
+    file->append(expected, handwritten);
+    g_string_append(expected, file->ending ? strstr(part, file->ending) : "");
+    if (writes)
+        assert_true(g_file_set_contents(file->path, expected->str, -1, NULL));
+    return g_str_equal(actual, expected->str);
+}
+
+static void the_files_are_current(void **state G_GNUC_UNUSED)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(files); i++)
+        if (!check(&files[i], false))
+            fail_msg("%s is stale; run this test with --write", files[i].path);
 }
 
 int main(int argc, char **argv)
 {
-    if (argc == 2 && strcmp(argv[1], "--write") == 0) {
-        g_autofree char *text = page_text();
-        return !g_file_set_contents(page_path, text, -1, NULL);
-    }
-    const struct CMUnitTest tests[] = {cmocka_unit_test(the_page_is_current)};
+    if (argc == 2 && strcmp(argv[1], "--write") == 0)
+        for (size_t i = 0; i < G_N_ELEMENTS(files); i++)
+            check(&files[i], true);
+    const struct CMUnitTest tests[] = {cmocka_unit_test(the_files_are_current)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,0 +1,87 @@
+/* The numbers that stored files are made of, and a reader for bytes that may hold anything. A fixed
+ * number is little-endian, and any other is in LEB128. Released files depend on both forms. */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <string.h>
+
+enum {
+    MAX_NUMBER_BYTES = 10
+};
+
+/* The low size bytes of number. */
+static inline void put_fixed(GByteArray *bytes, uint64_t number, unsigned size)
+{
+    number = GUINT64_TO_LE(number);
+    g_byte_array_append(bytes, (const guint8 *)&number, size);
+}
+
+/* Returns how many digits it wrote, at most MAX_NUMBER_BYTES. */
+static inline size_t number_digits(uint64_t number, uint8_t *digits)
+{
+    size_t count = 0;
+    for (; number >= 0x80; number >>= 7)
+        digits[count++] = (uint8_t)(number | 0x80);
+    digits[count++] = (uint8_t)number;
+    return count;
+}
+
+/* A field that is cut short or over its max reads as 0 or NULL, and so do all after it. */
+struct reader {
+    const uint8_t *at, *end;
+    bool is_damaged;
+};
+
+static inline struct reader reader_over(const void *bytes, size_t size)
+{
+    return (struct reader){.at = bytes, .end = (const uint8_t *)bytes + size};
+}
+
+static inline size_t reader_left(const struct reader *reader)
+{
+    return (size_t)(reader->end - reader->at);
+}
+
+/* Marks the reader as damaged unless holds. Returns whether it is still sound. */
+static inline bool reader_require(struct reader *reader, bool holds)
+{
+    if (!holds) {
+        reader->is_damaged = true;
+        reader->at = reader->end;
+    }
+    return !reader->is_damaged;
+}
+
+/* Points into the reader's bytes. */
+static inline const uint8_t *take_bytes(struct reader *reader, size_t size)
+{
+    if (!reader_require(reader, size <= reader_left(reader)))
+        return NULL;
+    reader->at += size;
+    return reader->at - size;
+}
+
+static inline uint64_t take_fixed(struct reader *reader, unsigned size, uint64_t max)
+{
+    uint64_t number = 0;
+    const uint8_t *bytes = take_bytes(reader, size);
+    if (bytes)
+        memcpy(&number, bytes, size);
+    number = GUINT64_FROM_LE(number);
+    return reader_require(reader, number <= max) ? number : 0;
+}
+
+static inline uint64_t take_number(struct reader *reader, uint64_t max)
+{
+    uint64_t number = 0;
+    for (int shift = 0; reader->at != reader->end && shift < 64; shift += 7) {
+        uint8_t digit = *reader->at++;
+        number |= (uint64_t)(digit & 0x7f) << shift;
+        if (digit < 0x80)
+            return reader_require(reader, number <= max) ? number : 0;
+    }
+    reader_require(reader, false);
+    return 0;
+}

@@ -1,0 +1,27 @@
+/* What -t and --flags say, before any device is known. */
+#pragma once
+
+#include "core/cli/options.h"
+
+struct target_words {
+    GArray *targets;    /* each struct target that -t names, without its flags */
+    GArray *flag_rules; /* private */
+};
+
+/* Clear words even after a failure. */
+enum status target_words_parse(struct target_words *words, const struct options *options,
+                               struct error *err);
+void target_words_clear(struct target_words *words);
+
+/* Gives target the --flags that are spelled as it is. */
+void target_words_give_flags(struct target_words *words, struct target *target);
+
+/* Refuses --flags that no target has been given. */
+enum status target_words_check_flags(const struct target_words *words, struct error *err);
+
+/* The canonical name, but that a device given by part of its name stays so, and that all paths
+ * to one recording are spelled alike. The caller frees it. */
+char *target_spelling(const struct target *target);
+
+/* False if the device is given by part of its name. */
+bool target_device_index(const struct target *target, unsigned *index);

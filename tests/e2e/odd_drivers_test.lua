@@ -1,0 +1,178 @@
+-- Drivers that offer the least, or take the most liberties, that their specifications allow. Each
+-- is a real driver with a few of its functions replaced.
+local t = require "harness"
+
+-- Its inputs are no ramp, and so are uploaded.
+local DOUBLE = [[case "double" { expr = function(x) return x + x end,
+    domain = { x = random(f32, 1, 2, 100000) }, tolerance = "equal" }]]
+
+local function build_library(path, text, ...)
+    local source = t.write(path .. ".c", text)
+    t.exits(t.execute({ "cc", "-shared", "-fPIC", source, "-o", t.path(path), ... }), 0)
+end
+
+-- On the backend's software device, by name, since an odd driver may renumber it.
+local function run_double(target, env, ...)
+    local backend, options = target:match("(%a+)(.*)")
+    local name = t.row(t.devices(), { target = t.software_target(backend) }).device:match("%a+")
+    return t.run_scenario(DOUBLE, { "-t", backend .. ":" .. name .. options, "--no-images", ... },
+        { env = env })
+end
+
+-- OpenCL -----------------------------------------------------------------------------------------
+
+local OPENCL_PRELUDE = [[
+#define _GNU_SOURCE
+#define CL_TARGET_OPENCL_VERSION 120
+#include <CL/cl_ext.h>
+#include <dlfcn.h>
+#include <string.h>
+#define REAL(name) ((__typeof__(name) *)dlsym(RTLD_NEXT, #name))
+#define CLAIM(name, type, claimed) if (property == name && value) *(type *)value = claimed;
+cl_int clGetDeviceInfo(cl_device_id device, cl_device_info property, size_t size, void *value,
+                       size_t *used)
+{
+    cl_int result = REAL(clGetDeviceInfo)(device, property, size, value, used);
+    CLAIM(CL_DEVICE_TYPE, cl_device_type, CL_DEVICE_TYPE_GPU)
+    %s
+    return result;
+}
+]]
+
+-- An env whose OpenCL devices are GPUs with these properties and functions. The loader is linked
+-- under another name, since the library in front of it takes its own.
+local function odd_opencl(claims, functions)
+    local loader = t.path("lib/loader.so")
+    os.remove(loader) -- or the compiler might write through the link
+    build_library("lib/loader.so", "")
+    build_library("lib/libOpenCL.so.1", OPENCL_PRELUDE:format(claims) .. (functions or ""),
+        "-Wl,--no-as-needed", loader)
+    local real = t.execute({ "cc", "-print-file-name=libOpenCL.so.1" }).stdout:match("[^\n]*")
+    t.exits(t.execute({ "ln", "-sf", real, loader }), 0)
+    return { LD_LIBRARY_PATH = t.path("lib") }
+end
+
+t.test("OpenCL says why a device is of no use", function()
+    for claim, reason in pairs({
+        ["if (property == CL_DEVICE_VERSION && value) memcpy(value, \"OpenCL 1.1\", 10);"] =
+            "older than OpenCL 1.2",
+        ["CLAIM(CL_DEVICE_COMPILER_AVAILABLE, cl_bool, 0)"] = "has no compiler",
+        ["CLAIM(CL_DEVICE_MAX_PARAMETER_SIZE, size_t, 256)"] = "too little room",
+    }) do
+        local run = t.ulpscope({ "devices", "--csv" }, { env = odd_opencl(claim) })
+        local row = t.row(t.parse_csv(run.stdout), { backend = "opencl", kind = "absent" })
+        t.contains(row.note, reason)
+    end
+end)
+
+t.test("OpenCL's strict owns up to a device without infinities", function()
+    local run = run_double("opencl/strict", odd_opencl(
+        "CLAIM(CL_DEVICE_SINGLE_FP_CONFIG, cl_device_fp_config, CL_FP_ROUND_TO_ZERO)"))
+    t.contains(t.csv(run.out .. "/targets.csv")[1].ungranted,
+        "f32 subnormals; f32 infinities and NaNs; f32 rounding to nearest")
+end)
+
+local LAUNCH = [[
+cl_int clEnqueueNDRangeKernel(cl_command_queue queue, cl_kernel kernel, cl_uint dimensions,
+    const size_t *offset, const size_t *items, const size_t *group, cl_uint count,
+    const cl_event *before, cl_event *event)
+{
+    %s
+    return REAL(clEnqueueNDRangeKernel)(queue, kernel, dimensions, offset, items, group, count,
+                                        before, event);
+}
+]]
+
+t.test("OpenCL keeps to narrow groups, and the host judges if the device cannot", function()
+    local env = odd_opencl("CLAIM(CL_DEVICE_MAX_WORK_ITEM_SIZES, size_t, 24)",
+        LAUNCH:format("if (group[0] > 24) return CL_INVALID_WORK_ITEM_SIZE;"))
+    t.exits(run_double("opencl", env), 0)
+    local run = run_double("opencl", env, "--judge", "device")
+    t.exits(run, 0)
+    t.contains(run.stderr, "CL_INVALID_WORK_ITEM_SIZE")
+end)
+
+t.test("an OpenCL mapping may discard what it is allowed to", function()
+    t.exits(run_double("opencl", odd_opencl("", [[
+        void *clEnqueueMapBuffer(cl_command_queue queue, cl_mem buffer, cl_bool blocks,
+            cl_map_flags flags, size_t offset, size_t size, cl_uint count, const cl_event *before,
+            cl_event *event, cl_int *result)
+        {
+            void *mapped = REAL(clEnqueueMapBuffer)(queue, buffer, blocks, flags, offset, size,
+                                                    count, before, event, result);
+            return flags & CL_MAP_WRITE_INVALIDATE_REGION ? memset(mapped, 0, size) : mapped;
+        }]])), 0)
+end)
+
+t.test("an OpenCL upload that fails late is an error, though what follows it runs", function()
+    local run = run_double("opencl", odd_opencl("", [[
+        cl_int clEnqueueWriteBuffer(cl_command_queue queue, cl_mem buffer, cl_bool blocks,
+            size_t offset, size_t size, const void *from, cl_uint count, const cl_event *before,
+            cl_event *event)
+        {
+            cl_context context;
+            clGetCommandQueueInfo(queue, CL_QUEUE_CONTEXT, sizeof context, &context, NULL);
+            if (event && (*event = clCreateUserEvent(context, NULL)))
+                clSetUserEventStatus(*event, CL_OUT_OF_RESOURCES);
+            return CL_SUCCESS;
+        }]]))
+    t.exits(run, 3)
+    t.contains(run.summary[1].note, "the launch failed")
+end)
+
+-- OpenGL -----------------------------------------------------------------------------------------
+
+-- libepoxy keeps each function in a variable, which a preloaded library can change.
+local function odd_opengl(text)
+    build_library("odd.so", "#include <epoxy/egl.h>\n#include <epoxy/gl.h>\n" .. [[
+        #define REAL(name) ((__typeof__(name))eglGetProcAddress(#name))
+        #define REPLACE(name, with) \
+            __attribute__((constructor)) static void put_##name(void) { name = with; }
+        ]] .. text, "-lepoxy")
+    return { LD_PRELOAD = t.path("odd.so"),
+        ASAN_OPTIONS = (os.getenv("ASAN_OPTIONS") or "") .. ":verify_asan_link_order=0" }
+end
+
+t.test("an OpenGL device that is reset in silence gives an error, not old results", function()
+    local driver = [[
+        static EGLContext create(EGLDisplay display, EGLConfig config, EGLContext shared,
+                                 const EGLint *attributes)
+        {
+            for (const EGLint *name = attributes; *name != EGL_NONE; name += 2)
+                if (*name == EGL_CONTEXT_OPENGL_RESET_NOTIFICATION_STRATEGY)
+                    return EGL_NO_CONTEXT;
+            return REAL(eglCreateContext)(display, config, shared, attributes);
+        }
+        static void copy(GLuint from, GLuint to, GLintptr at, GLintptr into, GLsizeiptr size)
+        {
+            static int copies;
+            if (copies++ < %d)
+                REAL(glCopyNamedBufferSubData)(from, to, at, into, size);
+        }
+        REPLACE(eglCreateContext, create)
+        REPLACE(glCopyNamedBufferSubData, copy)]]
+    t.exits(run_double("opengl", odd_opengl(driver:format(1000)), "-j", 1), 0)
+    local run = run_double("opengl", odd_opengl(driver:format(4)), "-j", 1)
+    t.exits(run, 3)
+    t.contains(run.summary[1].note, "unwritten")
+end)
+
+t.test("an OpenGL context may have no UUID", function()
+    t.exits(run_double("opengl", odd_opengl([[
+        bool epoxy_has_gl_extension(const char *name)
+        {
+            return __builtin_strcmp(name, "GL_EXT_memory_object") == 0;
+        }
+        static void get_integer(GLenum name, GLint *value)
+        {
+            if (name == GL_NUM_DEVICE_UUIDS_EXT)
+                *value = 0;
+            else
+                REAL(glGetIntegerv)(name, value);
+        }
+        static void get_bytes(GLenum name, GLuint index, GLubyte *bytes) { glLineWidth(-1); }
+        REPLACE(glGetIntegerv, get_integer)
+        REPLACE(glGetUnsignedBytei_vEXT, get_bytes)]])), 0)
+end)
+
+t.finish()

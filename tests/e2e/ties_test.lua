@@ -1,0 +1,65 @@
+-- Verdicts that hang on a term far too small to show in any error figure.
+local t = require "harness"
+
+local function rows_of(source, ...)
+    local run = t.run_scenario(source, { "--no-images", "--exit-zero", "--points", 0, ... })
+    t.exits(run, 0)
+    return run.summary
+end
+
+-- 3x lies halfway between two floats, of which the lower is even. Any y above 0 makes the upper
+-- one right: fma gives that, and two roundings give the lower.
+local TIES = [[
+local function tie(name, T, x, ys, expr)
+    case(name) { expr = expr, domain = { x = values(T, { x }), y = values(T, ys) },
+        tolerance = "equal" }
+end
+local X, TINY = 0x1.0000000000003p200, { 1e-100, 1e-250, 1e-300, 5e-324 }
+tie("fma", f64, X, TINY, function(x, y) return fma(x, 3, y) end)
+tie("sum", f64, X, TINY, function(x, y) return x * 3 + y end)
+tie("scaled", f64, X, TINY, function(x, y) return (x + y) * (3 * 2^-600) end)
+tie("exp", f32, 0x1.000006p100, { -100, -740, -800, -1e8 },
+    function(x, y) return (x + exp(y)) * 3 end)
+]]
+
+for _, place in ipairs({ "host", "device" }) do
+    t.test("the least term breaks a tie on the " .. place, function()
+        local rows = rows_of(TIES, "-t", "opencl/strict", "--judge", place)
+        t.cells(t.row(rows, { case = "fma" }), { status = "pass", differ = 0 })
+        for _, name in ipairs({ "sum", "scaled", "exp" }) do
+            t.cells(t.row(rows, { case = name }), { status = "fail", differ = 4, unresolved = 0 })
+        end
+    end)
+end
+
+-- The root is a little more than x, so the difference is negative; ieee gives +0.
+local BELOW_ZERO = [[case "c" { expr = function(x) return f32(x - sqrt(x * x + x * x * x * x)) end,
+    domain = { x = logrange(f64, %s, %s, %d) }, tolerance = %q }]]
+
+t.test("a zero's sign is sought in a small case", function()
+    local row = rows_of(BELOW_ZERO:format("1e-60", "1e-50", 100, "equal"), "-t", "ieee")[1]
+    t.cells(row, { status = "pass", zero_sign = 100 })
+end)
+
+t.test("a zero's sign is sought to the limit where the verdict needs it", function()
+    local row = rows_of(BELOW_ZERO:format("1e-100", "1e-50", 66000, "identical"), "-t", "ieee")[1]
+    t.cells(row, { status = "fail", differ = 0, zero_sign = 66000, over = 66000 })
+end)
+
+-- The value is about -x * x / 4, and it takes over 1,300 bits to see that.
+t.test("the sign that fails a point is the one that explain shows", function()
+    local scenario = t.scenario([[case "c" {
+        expr = function(x) return f32(cos(x) - 1 + x * x / 4) end,
+        domain = { x = values(f64, { 1e-200 }) }, tolerance = "identical" }]])
+    local run = t.ulpscope({ "explain", scenario, "-t", "ieee", "-o", t.path("explained") })
+    t.contains(run.stdout, "has the other sign")
+end)
+
+t.test("a hidden zero has no sign, and is not unresolved", function()
+    local row = rows_of([[case "c" { expr = function(x) return f32(exp(log(x))) - f32(x) end,
+        domain = { x = logrange(f64, 1e-100, 1e-50, 10) }, tolerance = "identical" }]],
+        "-t", "ieee")[1]
+    t.cells(row, { status = "pass", zero_sign = 0, unresolved = 0 })
+end)
+
+t.finish()
