@@ -40,8 +40,7 @@ static void add_truth(struct text_table *table, const struct truth *truth)
                   NULL);
         return;
     }
-    bool has_digits =
-        exact_text(truth->exact, truth->output, truth->type == TYPE_F64 ? 21 : 12, digits);
+    bool has_digits = exact_text(truth->exact, truth->output, exact_digits(truth->type), digits);
     struct words rounded = words_of_value(truth->type, truth->rounded_bits);
     add_exact(table, "exact", has_digits ? digits : rounded.text,
               words_of_bits(truth->type, truth->rounded_bits).text);

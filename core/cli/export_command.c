@@ -1,5 +1,6 @@
 /* ulpscope export */
 #include "core/cli/command.h"
+#include "core/cli/out_path.h"
 #include "core/cli/suite.h"
 #include "core/cli/terminal.h"
 #include "core/export/export.h"
@@ -22,10 +23,9 @@ struct job {
 
 static bool is_named_like_input(const char *path)
 {
-    static const char *const extensions[] = {
-        ".lua", ".glsl", ".frag", ".csv", ".png", ".exr", RECORDING_EXTENSION, NULL};
+    static const char *const of_data[] = {".csv", ".png", ".exr", RECORDING_EXTENSION, NULL};
     const char *dot = strrchr(path, '.');
-    return dot && g_strv_contains(extensions, dot);
+    return dot && (is_scenario_extension(dot) || g_strv_contains(of_data, dot));
 }
 
 static enum status read_choices(struct job *job, struct error *err)

@@ -2,14 +2,17 @@
 
 #include "core/report/file_names.h"
 
-#include <stdbool.h>
+bool is_scenario_extension(const char *extension)
+{
+    return g_strv_contains((const char *[]){".lua", ".glsl", ".frag", NULL}, extension);
+}
 
 char *out_path_default(const char *first_path)
 {
     g_autofree char *absolute = g_canonicalize_filename(first_path, NULL);
     g_autofree char *name = g_path_get_basename(absolute);
     char *dot = strrchr(name, '.');
-    if (dot && g_strv_contains((const char *[]){".lua", ".glsl", ".frag", NULL}, dot))
+    if (dot && is_scenario_extension(dot))
         *dot = '\0';
     g_autofree char *safe_name = file_name_safe(name);
     return g_build_filename("out", safe_name, NULL);

@@ -61,6 +61,12 @@ enum {
     EXACT_MAX_DIGITS = 24,
 };
 
+/* Enough digits to place the exact value well inside one gap of its type. */
+static inline int exact_digits(enum type type)
+{
+    return type == TYPE_F64 ? 21 : 12;
+}
+
 /* The value to this many significant digits, as %g spells it; integers in full; nan, inf or
  * neg_inf. Refines until it is lost. False if the digits stay open or no right answer exists. */
 bool exact_text(struct exact *exact, uint32_t output, int digits, char text[EXACT_TEXT_SIZE]);

@@ -4,12 +4,6 @@
 #include "core/expr/plane.h"
 #include "core/expr/type.h"
 
-/* Enough digits to place the exact value well inside one gap of its type. */
-static int exact_digits(enum type type)
-{
-    return type == TYPE_F64 ? 21 : 12;
-}
-
 static bool describe_ball(enum type type, struct ball ball, struct baseline_text *text)
 {
     if (ball_is(ball, ABSENT_UNDEFINED))
@@ -50,9 +44,11 @@ static void describe_exactly(struct exact *exact, struct claim claim, bool needs
         bool is_enclosed = value.state == EXACT_ENCLOSED;
         text->has_expected = is_enclosed && value.low_bits == value.high_bits;
         text->expected_bits = value.high_bits;
+        if (text->has_expected)
+            return;
         bool gives_up =
             value.state == EXACT_UNDEFINED || (!needs_sign && exact_is_lost(exact, claim.output));
-        if (!text->has_expected && (gives_up || !exact_refine(exact))) {
+        if (gives_up || !exact_refine(exact)) {
             /* A zero whose sign cannot be proved is still a zero. */
             text->has_expected = is_enclosed && type_is_float(claim.type) && value.high_bits == 0 &&
                                  value.low_bits == type_sign_bit(claim.type);

@@ -36,11 +36,17 @@ local function slow_share(result)
     return slow / all
 end
 
-local function judging_notes(result)
+-- How many cases the device judged, and how many there are.
+local function count_on_device(result)
     local on_device, all = 0, 0
     for _, case in pairs(result.cases) do
         on_device, all = on_device + (case.judge == "device" and 1 or 0), all + 1
     end
+    return on_device, all
+end
+
+local function judging_notes(result)
+    local on_device, all = count_on_device(result)
     local notes = ("%.2g%% to MPFR"):format(100 * slow_share(result))
     return on_device == 0 and notes or ("%s; %d of %d on the device"):format(notes, on_device, all)
 end
@@ -50,7 +56,7 @@ local function sweep_row(functions, targets, row, ...)
     row.result = sweep(functions, targets, ...)
     row[1] = table.concat({ title(functions, targets), ... }, " ")
     row.notes = judging_notes(row.result)
-    if row.notes:find("on the device") then
+    if count_on_device(row.result) > 0 then
         local again = timing.run(sweep_scenario(functions), { "-t", targets, ... })
         row.notes = ("%s; %.3g s with its kernels cached"):format(row.notes, again.seconds)
     end
@@ -108,15 +114,12 @@ function sweeps.equality()
         if timing.has(target) then
             local host, result = sweep(NINETEEN, target, "--judge", "host"), sweep(NINETEEN, target)
             local unequal = unequal_cells(result.summary, host.summary)
-            local all_screened = true
-            for _, case in pairs(result.cases) do
-                all_screened = all_screened and case.judge == "device"
-            end
+            local on_device, all = count_on_device(result)
             timing.row { title(NINETEEN, target), result = result,
                 baseline = { name = "`--judge host`", seconds = host.seconds },
                 notes = table.concat({ judging_notes(result), table.unpack(unequal) }, "; "),
                 goal = { "judged on the device, with equal counts, maxima and digests",
-                    all_screened and #unequal == 0 } }
+                    on_device == all and #unequal == 0 } }
         end
     end
 end

@@ -1,5 +1,7 @@
 #include "core/base/cpus.h"
 
+#include "core/base/scratch.h"
+
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stdbool.h>
@@ -21,9 +23,7 @@ static unsigned cpus_given(const char *membership, const char *const *files)
     g_autofree char *list = g_build_filename(root, "membership", NULL);
     assert_true(g_file_set_contents_full(list, membership, -1, 0, 0600, NULL));
     unsigned cpus = cpus_in_cgroups(list, root);
-    char *remove[] = {"rm", "-r", root, NULL};
-    assert_true(
-        g_spawn_sync(NULL, remove, NULL, G_SPAWN_SEARCH_PATH, NULL, NULL, NULL, NULL, NULL, NULL));
+    scratch_remove(root);
     return cpus;
 }
 

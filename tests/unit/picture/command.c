@@ -1,5 +1,7 @@
 #include "tests/unit/picture/command.h"
 
+#include "core/base/scratch.h"
+
 #include <glib.h>
 #include <setjmp.h>
 #include <stdarg.h>
@@ -33,6 +35,6 @@ char *command_run(const char *scenario, const char *options, int exit_code)
 
 void command_clean_up(char *folder)
 {
-    assert_int_equal(execute(NULL, (char *[]){"rm", "-r", "--", folder, NULL}), 0);
+    scratch_remove(folder);
     g_free(folder);
 }

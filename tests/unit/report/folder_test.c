@@ -1,12 +1,13 @@
 #include "core/report/folder.h"
 
+#include "core/base/scratch.h"
+
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stdint.h>
 
 #include <cmocka.h>
 #include <errno.h>
-#include <ftw.h>
 #include <signal.h>
 #include <stdbool.h>
 #include <stdio.h>
@@ -60,17 +61,6 @@ static void count_warning(const char *message G_GNUC_UNUSED)
     warning_count++;
 }
 
-static int remove_visited(const char *path, const struct stat *info G_GNUC_UNUSED,
-                          int kind G_GNUC_UNUSED, struct FTW *walk G_GNUC_UNUSED)
-{
-    return remove(path);
-}
-
-static int remove_all(const char *path)
-{
-    return nftw(path, remove_visited, 8, FTW_DEPTH | FTW_PHYS);
-}
-
 static int enter_scratch(void **state)
 {
     warning_count = 0;
@@ -81,7 +71,8 @@ static int enter_scratch(void **state)
 static int leave_scratch(void **state)
 {
     g_autofree char *path = *state;
-    return chdir("/") | remove_all(path);
+    scratch_remove(path);
+    return chdir("/");
 }
 
 static void put(const char *path, const char *text)
@@ -242,7 +233,7 @@ static void survive_a_fault_at_every_call(void)
     int went_back = 0;
     int went_on = 0;
     for (bool was_met = true; was_met;) {
-        remove_all("out");
+        scratch_remove("out");
         assert_int_equal(publish("first"), STATUS_OK);
         assert_int_equal(publish("second"), STATUS_OK);
         was_met = publish_with_fault(went_back + went_on + 1);

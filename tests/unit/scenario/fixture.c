@@ -1,8 +1,8 @@
 #include "tests/unit/scenario/fixture.h"
 
+#include "core/base/scratch.h"
 #include "core/expr/type.h"
 
-#include <ftw.h>
 #include <glib/gstdio.h>
 
 struct scenario_options fixture_options;
@@ -38,23 +38,15 @@ int fixture_set_up(void **state)
     return 0;
 }
 
-static int remove_entry(const char *path, const struct stat *status, int flag, struct FTW *walk)
-{
-    (void)status;
-    (void)flag;
-    (void)walk;
-    return g_remove(path);
-}
-
 int fixture_tear_down(void **state)
 {
     (void)state;
-    int outcome = nftw(folder, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
+    scratch_remove(folder);
     g_clear_pointer(&loaded, scenario_destroy);
     g_ptr_array_unref(strings);
     g_string_free(messages, TRUE);
     g_free(folder);
-    return outcome;
+    return 0;
 }
 
 const char *fixture_path(const char *name)
