@@ -130,12 +130,15 @@ end
 -- On this domain, these round nothing.
 local function exact_ops(T, x, y, w)
   local outputs = merged(ops_of_all_numbers(T, w, y), {
-    floor = floor(w), ceil = ceil(w), trunc = trunc(w), round = round(w), rint = rint(w * 4),
+    floor = floor(w), ceil = ceil(w), trunc = trunc(w), round = round(w), rint = rint(w),
     fract = fract(w), step = step(w, y), ldexp = ldexp(x, i32(w)), rounded = rounded(x),
     isnan = isnan(x), isinf = isinf(x), ["convert a condition"] = T(lt(w, y)),
   })
   if not args.glsl then
     outputs["round halves"] = round(w * 4)
+  end
+  if not (args.glsl and T == f64) then -- Without AVX-512, lavapipe 22.3 takes them toward zero.
+    outputs["rint halves"] = rint(w * 4)
   end
   for other in pairs(present) do
     outputs["convert " .. other] = TYPES[other](other:find("^u") and abs(w) or w)
