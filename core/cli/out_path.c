@@ -2,17 +2,14 @@
 
 #include "core/report/file_names.h"
 
-bool is_scenario_extension(const char *extension)
-{
-    return g_strv_contains((const char *[]){".lua", ".glsl", ".frag", NULL}, extension);
-}
+#include <stdbool.h>
 
 char *out_path_default(const char *first_path)
 {
     g_autofree char *absolute = g_canonicalize_filename(first_path, NULL);
     g_autofree char *name = g_path_get_basename(absolute);
     char *dot = strrchr(name, '.');
-    if (dot && is_scenario_extension(dot))
+    if (dot && g_strv_contains((const char *[]){".lua", ".glsl", ".frag", NULL}, dot))
         *dot = '\0';
     g_autofree char *safe_name = file_name_safe(name);
     return g_build_filename("out", safe_name, NULL);

@@ -2,10 +2,6 @@
 #pragma once
 
 #include <glib.h>
-#include <stdbool.h>
-
-/* Whether a file that ends so, from its last dot, is a scenario or a shader. */
-bool is_scenario_extension(const char *extension);
 
 /* out/NAME, after a scenario or a folder of them. */
 char *out_path_default(const char *first_path);

@@ -72,6 +72,9 @@ static exr_result_t decode_chunk(exr_const_context_t file, const struct source *
     channel->user_pixel_stride = sizeof *image->samples;
     channel->user_line_stride = (int32_t)(image->width * sizeof *image->samples);
     code = exr_decoding_choose_default_routines(file, source->part, decoder);
+    /* A chunk that would not shrink is stored as it is, but the library still decodes it as B44. */
+    if (chunk->packed_size == chunk->unpacked_size)
+        decoder->decompress_fn = NULL;
     return code != EXR_ERR_SUCCESS ? code : exr_decoding_run(file, source->part, decoder);
 }
 

@@ -126,7 +126,7 @@ static void bad_pngs_are_refused(void **state)
 }
 
 /* The data window starts away from the origin. Stores what the C++ library reads back. */
-static void write_half_exr(int compression, bool tiled, ImfRgba *pixels)
+static void write_half_exr(int compression, bool tiled, int height, ImfRgba *pixels)
 {
     enum {
         LEFT = -3,
@@ -137,7 +137,7 @@ static void write_half_exr(int compression, bool tiled, ImfRgba *pixels)
             (ImfRgba){(ImfHalf)(0x3800 + i), (ImfHalf)(0xb000 + i / 3), (ImfHalf)(i % 7), 0x3c00};
     ImfRgba *origin = pixels - (ptrdiff_t)(TOP * WIDTH + LEFT);
     ImfHeader *header = ImfNewHeader();
-    ImfHeaderSetDataWindow(header, LEFT, TOP, LEFT + WIDTH - 1, TOP + HEIGHT - 1);
+    ImfHeaderSetDataWindow(header, LEFT, TOP, LEFT + WIDTH - 1, TOP + height - 1);
     ImfHeaderSetCompression(header, compression);
     ImfHeaderSetLineOrder(header, compression % 2 ? IMF_DECREASING_Y : IMF_INCREASING_Y);
     if (tiled) {
@@ -149,32 +149,39 @@ static void write_half_exr(int compression, bool tiled, ImfRgba *pixels)
     } else {
         ImfOutputFile *file = ImfOpenOutputFile(fixture_path, header, IMF_WRITE_RGBA);
         ImfOutputSetFrameBuffer(file, origin, 1, WIDTH);
-        assert_true(ImfOutputWritePixels(file, HEIGHT));
+        assert_true(ImfOutputWritePixels(file, height));
         ImfCloseOutputFile(file);
     }
     ImfDeleteHeader(header);
     ImfInputFile *file = ImfOpenInputFile(fixture_path);
     ImfInputSetFrameBuffer(file, origin, 1, WIDTH);
-    assert_true(ImfInputReadPixels(file, TOP, TOP + HEIGHT - 1));
+    assert_true(ImfInputReadPixels(file, TOP, TOP + height - 1));
     ImfCloseInputFile(file);
+}
+
+static void assert_gives_its_halves(int compression, bool tiled, int height)
+{
+    ImfRgba pixels[PIXELS];
+    write_half_exr(compression, tiled, height, pixels);
+    struct axis red = fixture_read(data_read_channel, TYPE_F16, "r");
+    struct axis green = fixture_read(data_read_channel, TYPE_F32, "Green");
+    assert_true(red.count == (uint64_t)height * WIDTH && red.image_width == WIDTH);
+    for (unsigned i = 0; i < red.count; i++) {
+        if (red.values[i] != pixels[i].r ||
+            green.values[i] != bits_of_float(ImfHalfToFloat(pixels[i].g)))
+            fail_msg("compression %d, tiled %d: pixel %u differs", compression, tiled, i);
+    }
+    axis_clear(&red);
+    axis_clear(&green);
 }
 
 static void every_exr_compression_gives_its_halves(void **state)
 {
     (void)state;
-    ImfRgba pixels[PIXELS];
     for (int form = 0; form < 2 * (IMF_B44A_COMPRESSION + 1); form++) {
-        write_half_exr(form / 2, form % 2, pixels);
-        struct axis red = fixture_read(data_read_channel, TYPE_F16, "r");
-        struct axis green = fixture_read(data_read_channel, TYPE_F32, "Green");
-        assert_true(red.count == PIXELS && red.image_width == WIDTH);
-        for (unsigned i = 0; i < PIXELS; i++) {
-            if (red.values[i] != pixels[i].r ||
-                green.values[i] != bits_of_float(ImfHalfToFloat(pixels[i].g)))
-                fail_msg("compression %d, tiled %d: pixel %u differs", form / 2, form % 2, i);
-        }
-        axis_clear(&red);
-        axis_clear(&green);
+        /* The last chunk is then one row, which B44 cannot shrink. */
+        assert_gives_its_halves(form / 2, form % 2, 33);
+        assert_gives_its_halves(form / 2, form % 2, HEIGHT);
     }
     assert_refuses(data_read_channel, TYPE_F32, "z", "it has \"A\", \"B\", \"G\", \"R\"");
     assert_int_equal(truncate(fixture_path, 500), 0);
