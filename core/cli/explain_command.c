@@ -5,6 +5,7 @@
 #include "core/cli/command.h"
 #include "core/cli/explain_text.h"
 #include "core/cli/out_path.h"
+#include "core/cli/own_file.h"
 #include "core/cli/terminal.h"
 #include "core/explain/wording.h"
 
@@ -60,22 +61,11 @@ char *explain_command_line(const struct case_spec *spec, uint32_t output, const 
     return g_string_free(command, false);
 }
 
-/* Whether the file is there and starts with the mark of one that explain wrote. */
-static bool is_ours(const char *path, const char *mark)
-{
-    char start[64] = "";
-    FILE *file = g_file_test(path, G_FILE_TEST_IS_REGULAR) ? fopen(path, "re") : NULL;
-    bool has_mark = file && fgets(start, sizeof start, file) && g_str_has_prefix(start, mark);
-    if (file)
-        fclose(file);
-    return has_mark;
-}
-
 static enum status check_file(const char *folder, const char *name, const char *mark,
                               struct error *err)
 {
     g_autofree char *path = g_build_filename(folder, name, NULL);
-    if (!g_file_test(path, G_FILE_TEST_EXISTS) || is_ours(path, mark))
+    if (!g_file_test(path, G_FILE_TEST_EXISTS) || own_file_has_mark(path, mark))
         return STATUS_OK;
     return error_set(err, STATUS_FAILED,
                      "%s is in the way, and explain did not write it; name another folder with -o",
@@ -117,7 +107,7 @@ static enum status write_files(const struct job *job, struct error *err)
         g_autofree char *path = g_build_filename(job->folder, *name, NULL);
         if (*name == reproducer->file_name)
             status = write_file(job->folder, *name, reproducer->text, err);
-        else if (is_ours(path, REPRODUCER_MARK))
+        else if (own_file_has_mark(path, REPRODUCER_MARK))
             g_remove(path);
     }
     return status;

@@ -1,10 +1,9 @@
 /* ulpscope export */
 #include "core/cli/command.h"
-#include "core/cli/out_path.h"
+#include "core/cli/own_file.h"
 #include "core/cli/suite.h"
 #include "core/cli/terminal.h"
 #include "core/export/export.h"
-#include "core/recording/recording.h"
 #include "core/report/file_names.h"
 
 #include <errno.h>
@@ -21,13 +20,6 @@ struct job {
     struct suite suite;
 };
 
-static bool is_named_like_input(const char *path)
-{
-    static const char *const of_data[] = {".csv", ".png", ".exr", RECORDING_EXTENSION, NULL};
-    const char *dot = strrchr(path, '.');
-    return dot && (is_scenario_extension(dot) || g_strv_contains(of_data, dot));
-}
-
 static enum status read_choices(struct job *job, struct error *err)
 {
     const char *source = job->options->source, *api = job->options->api;
@@ -41,11 +33,6 @@ static enum status read_choices(struct job *job, struct error *err)
     if (api && !g_strv_contains((const char *[]){"webgpu", "webgl", "webgl2", NULL}, api))
         return error_set(err, STATUS_BAD_INPUT, "--api needs webgpu or webgl, not \"%s\"", api);
     const char *out = job->options->out;
-    if (out && is_named_like_input(out))
-        return error_set(err, STATUS_BAD_INPUT,
-                         "-o %s is named like a scenario, its data or a recording, and could "
-                         "replace one; export writes %s",
-                         out, source ? "kernels" : "an .html page");
     job->is_one_file = job->source && out && g_str_has_suffix(out, job->source->extension) &&
                        !g_file_test(out, G_FILE_TEST_IS_DIR);
     return STATUS_OK;
@@ -60,6 +47,11 @@ static enum status write_file(const struct job *job, const char *path, const cha
     /* Replacing a device such as /dev/stdout would destroy it. */
     if (g_file_test(path, G_FILE_TEST_EXISTS) && !g_file_test(path, G_FILE_TEST_IS_REGULAR))
         return error_set(err, STATUS_FAILED, "cannot write %s: it is not a plain file", path);
+    enum status status = job->source
+                             ? own_file_check(path, EXPORT_KERNEL_MARK, "an exported kernel", err)
+                             : own_file_check(path, EXPORT_PAGE_MARK, "an exported page", err);
+    if (status != STATUS_OK)
+        return status;
     g_autoptr(GError) problem = NULL;
     if (!g_file_set_contents(path, text, -1, &problem))
         return error_set(err, STATUS_FAILED, "cannot write %s: %s", path, problem->message);
@@ -152,7 +144,7 @@ static enum status write_kernels(const struct job *job, struct error *err)
         g_autofree char *path =
             job->is_one_file ? g_strdup(out) : g_build_filename(folder, file, NULL);
         enum status status = write_kernel(job, kernel->spec, kernel->tape, path, err);
-        if (status == STATUS_FAILED)
+        if (status != STATUS_OK && status != STATUS_UNSUPPORTED)
             return status;
         has_written |= status == STATUS_OK;
     }

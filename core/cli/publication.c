@@ -1,5 +1,6 @@
 #include "core/cli/publication.h"
 
+#include "core/cli/own_file.h"
 #include "core/cli/suggest.h"
 #include "core/cli/verdicts.h"
 #include "core/page/run_page.h"
@@ -57,10 +58,17 @@ enum status publication_add_case(struct publication *publication, size_t index,
     return status;
 }
 
+static enum status check_replaceable(const char *junit_path, struct error *err)
+{
+    return own_file_check(junit_path, "<?xml", "an XML report for --junit to replace", err);
+}
+
 enum status publication_check(const struct options *options, struct error *err)
 {
     if (!options->junit)
         return STATUS_OK;
+    if (check_replaceable(options->junit, err) != STATUS_OK)
+        return STATUS_BAD_INPUT;
     g_autofree char *folder = g_path_get_dirname(options->junit);
     if (g_file_test(options->junit, G_FILE_TEST_IS_DIR))
         errno = EISDIR;
@@ -74,6 +82,9 @@ enum status publication_check(const struct options *options, struct error *err)
 /* In place, since the path may be a pipe, or a link that a CI server has made. */
 static enum status write_junit(const struct report *report, const char *path, struct error *err)
 {
+    /* The run itself may have written there since. */
+    if (check_replaceable(path, err) != STATUS_OK)
+        return STATUS_FAILED;
     g_autoptr(GString) xml = junit_text(report);
     FILE *file = fopen(path, "we");
     bool is_written = file && fwrite(xml->str, 1, xml->len, file) == xml->len;

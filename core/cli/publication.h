@@ -27,5 +27,5 @@ enum exit_code publication_conclude(const struct publication *publication,
                                     const struct options *options, const struct lineup *lineup,
                                     const char *folder_path);
 
-/* Refuses, before any work, a --junit file that could not be written. */
+/* Refuses, before any work, a --junit file that could not be written, or holds something else. */
 enum status publication_check(const struct options *options, struct error *err);

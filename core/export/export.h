@@ -3,6 +3,10 @@
 
 #include "core/case/case.h"
 
+/* How an HLSL or MSL kernel starts, and how a page does. */
+#define EXPORT_KERNEL_MARK "// Written by ulpscope."
+#define EXPORT_PAGE_MARK "<!doctype html>"
+
 enum export_language {
     EXPORT_WGSL,
     EXPORT_GLSL_ES,

@@ -27,7 +27,7 @@ char *export_kernel(enum export_language language, const struct tape *tape, char
     if (language == EXPORT_GLSL_ES)
         g_string_append(preamble,
                         "#version 300 es\nprecision highp float;\nprecision highp int;\n");
-    g_string_append(preamble, "// Written by ulpscope.\n");
+    g_string_append(preamble, EXPORT_KERNEL_MARK "\n");
     append_ports(preamble, "Inputs", tape->inputs, tape->input_count);
     append_ports(preamble, "Outputs", tape->outputs, tape->output_count);
 

@@ -287,6 +287,26 @@ t.test("--junit is XML with a test for each row", function()
     t.truthy(run.stderr:find("Is a directory") and not run.summary)
 end)
 
+t.test("--junit replaces a report, and no other file", function()
+    local path, other = t.scenario(SCENARIO), t.scenario(SCENARIO, "other")
+    local function run(junit)
+        return t.ulpscope({ "run", "-t", "cpu", "--no-images", "--exit-zero", "-o", t.path("r"),
+            "--junit", junit, path })
+    end
+    local slip = run(other)
+    t.exits(slip, 2)
+    t.contains(slip.stderr, "other.lua is in the way")
+    t.equal(t.read(other), t.read(path))
+
+    t.exits(run(t.path("r/summary.csv")), 3)
+    t.equal(#t.csv(t.path("r/summary.csv")), 3)
+
+    local report = t.write("junit.xml", "")
+    t.exits(run(report), 0)
+    t.exits(run(report), 0)
+    t.contains(t.read(report), 'tests="3"')
+end)
+
 t.test("a closed pipe loses no file", function()
     local function unheard(...)
         folders.script('mkfifo "$0" && exec 3<>"$0" 4>"$0" 3<&- && rm "$0" && "$@" >&4',

@@ -199,9 +199,6 @@ t.test("export refuses what cannot work, and writes nothing", function()
         { "could run none", "page.html", path, "-c", "erf" },
         { "can hold one case", "all.hlsl", path, "--source", "hlsl" },
         { "none of these cases", "erf.hlsl", path, "--source", "hlsl", "-c", "erf" },
-        { "named like a scenario", "page.lua", path },
-        { "named like a scenario", "clouds.glsl", path },
-        { "named like a scenario", "cuda.ulprec", path },
         { "large.lua:1: with sin, the page would record over 2^32", "page.html", large },
         { "drawn.lua:1: with x, the page would embed over 2^25", "page.html", drawn },
     } do
@@ -209,6 +206,21 @@ t.test("export refuses what cannot work, and writes nothing", function()
         t.exits(run, 2)
         t.contains(run.stderr, trial[1])
         t.equal(t.exists(t.path(trial[2])), false)
+    end
+end)
+
+t.test("export replaces its own files, and no others", function()
+    local path = t.scenario(MIXED)
+    for name, options in pairs { ["page.html"] = {}, ["DATA.TSV"] = {},
+        ["mine.hlsl"] = { "--source", "hlsl", "-c", "wave" } } do
+        local words = { "export", path, "-o", t.path(name), table.unpack(options) }
+        t.exits(t.ulpscope(words), 0)
+        t.exits(t.ulpscope(words), 0)
+        t.write(name, "x\n1\n")
+        local run = t.ulpscope(words)
+        t.exits(run, 2)
+        t.contains(run.stderr, name .. " is in the way")
+        t.equal(t.read(t.path(name)), "x\n1\n")
     end
 end)
 
