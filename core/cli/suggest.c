@@ -2,6 +2,7 @@
 
 #include "core/cli/terminal.h"
 #include "core/expr/type.h"
+#include "core/judge/docket.h"
 
 /* Past this, an error in ULP comes from results near zero, and an absolute bound says more. */
 #define MOST_TELLING_ULP 5000
@@ -11,7 +12,7 @@
 
 /* The worst of one output over the targets. */
 struct need {
-    bool has_rows, differs, has_zero_sign, excuses_subnormals;
+    bool has_rows, differs, may_have_zero_sign, excuses_subnormals;
     bool is_lower_bound, is_incomplete, has_searched_mismatch, has_unresolved;
     double max_ulp, max_abs, mismatch_share;
 };
@@ -31,7 +32,14 @@ static double round_up(double figure)
     }
 }
 
-static struct need need_of(const struct row_result *rows, size_t count)
+/* Whether only "identical" would seek the signs that the fast tiers cannot prove. */
+static bool may_hide_zero_signs(const struct case_spec *spec, uint32_t output)
+{
+    return !case_is_small(spec) && type_is_float(spec->expression->outputs[output].type) &&
+           (spec->baseline == BASELINE_EXACT || spec->baseline == BASELINE_FUNCTION);
+}
+
+static struct need need_of(const struct row_result *rows, size_t count, bool hides_zero_signs)
 {
     struct need need = {0};
     for (const struct row_result *row = rows; row < rows + count; row++) {
@@ -45,7 +53,8 @@ static struct need need_of(const struct row_result *rows, size_t count)
         need.has_rows = true;
         need.is_lower_bound |= row->searched_worst_at != NULL;
         need.differs |= row->counts[COUNT_DIFFER] > 0 || row->max_ulp > 0.5;
-        need.has_zero_sign |= row->counts[COUNT_ZERO_SIGN] > 0;
+        need.may_have_zero_sign |= row->counts[COUNT_ZERO_SIGN] > 0 ||
+                                   (hides_zero_signs && row->tolerance.kind != TOLERANCE_IDENTICAL);
         need.has_searched_mismatch |= row->searched_mismatch;
         need.excuses_subnormals |= row->tolerance.kind == TOLERANCE_BOUNDS && row->tolerance.flush;
         need.max_ulp = fmax(need.max_ulp, row->max_ulp);
@@ -67,7 +76,8 @@ static void append_bound(GString *text, const char *name, double figure)
 static char *tolerance_for(struct need need)
 {
     if (!need.differs && !need.excuses_subnormals)
-        return g_strdup(need.has_zero_sign || need.is_lower_bound ? "\"equal\"" : "\"identical\"");
+        return g_strdup(need.may_have_zero_sign || need.is_lower_bound ? "\"equal\""
+                                                                       : "\"identical\"");
     GString *text = g_string_new("{ ");
     if (isinf(need.max_ulp) ||
         (need.max_ulp > MOST_TELLING_ULP && need.max_abs > 0 && need.max_abs <= 1))
@@ -109,7 +119,8 @@ static char *suggestion_for(const struct case_summary *summary, size_t target_co
     g_autofree char *first = NULL;
     bool are_alike = true;
     for (uint32_t k = 0; k < tape->output_count; k++) {
-        struct need need = need_of(summary->rows + k * target_count, target_count);
+        struct need need = need_of(summary->rows + k * target_count, target_count,
+                                   may_hide_zero_signs(summary->spec, k));
         g_autofree char *text = need.has_rows ? tolerance_for(need) : NULL;
         first = k == 0 ? g_strdup(text) : first;
         are_alike &= g_strcmp0(text, first) == 0;
@@ -120,7 +131,7 @@ static char *suggestion_for(const struct case_summary *summary, size_t target_co
     }
     if (each->len == 0)
         return g_strdup("-- none: no point was judged");
-    const char *warning = caveat(need_of(summary->rows, summary->row_count));
+    const char *warning = caveat(need_of(summary->rows, summary->row_count, false));
     return g_strconcat("tolerance = ", are_alike ? "" : "{ outputs = { ",
                        are_alike ? first : each->str, are_alike ? "," : " } },",
                        warning ? " -- " : NULL, warning, NULL);

@@ -2,6 +2,20 @@
 
 #include "core/case/order.h"
 
+static bool is_random(const struct axis *axis)
+{
+    return axis->kind == AXIS_RANDOM || axis->kind == AXIS_RANDOM_BITS;
+}
+
+/* Zipped to another axis that is in order, it may stand in some relation to that one. */
+static bool is_tied(const struct domain *domain, uint32_t axis)
+{
+    for (uint32_t k = 0; domain->zip && k < domain->axis_count; k++)
+        if (k != axis && !is_random(&domain->axes[k]) && !is_random(&domain->axes[axis]))
+            return true;
+    return false;
+}
+
 struct breeder breeder_create(const struct domain *domain, uint64_t stream)
 {
     struct breeder breeder = {.domain = domain, .state = domain->seed ^ (stream + 1) << 40};
@@ -10,7 +24,8 @@ struct breeder breeder_create(const struct domain *domain, uint64_t stream)
         bool is_unbounded = axis->kind == AXIS_EVERY_PATTERN || axis->kind == AXIS_RANDOM_BITS;
         uint64_t low = is_unbounded ? 0 : rank_of_bits(axis->type, axis->low);
         uint64_t high = is_unbounded ? type_mask(axis->type) : rank_of_bits(axis->type, axis->high);
-        breeder.is_free[k] = axis->kind != AXIS_VALUES && axis->kind != AXIS_FILE && low != high;
+        breeder.is_free[k] = axis->kind != AXIS_VALUES && axis->kind != AXIS_FILE && low != high &&
+                             !is_tied(domain, k);
         breeder.free_count += breeder.is_free[k];
         breeder.least_rank[k] = MIN(low, high);
         breeder.greatest_rank[k] = MAX(low, high);
@@ -23,10 +38,8 @@ bool domain_is_sample(const struct domain *domain)
     struct breeder breeder = breeder_create(domain, 0);
     for (uint32_t k = 0; k < domain->axis_count; k++) {
         const struct axis *axis = &domain->axes[k];
-        bool is_random = axis->kind == AXIS_RANDOM || axis->kind == AXIS_RANDOM_BITS;
         bool has_gaps = axis->count <= breeder.greatest_rank[k] - breeder.least_rank[k];
-        bool is_zipped = domain->zip && domain->axis_count > 1;
-        if (breeder.is_free[k] && (is_random || has_gaps || is_zipped))
+        if (breeder.is_free[k] && (is_random(axis) || has_gaps))
             return true;
     }
     return false;

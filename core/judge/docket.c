@@ -35,7 +35,7 @@ struct docket *docket_create(const struct case_spec *spec, size_t target_count,
             size_t row = output * target_count + target;
             docket->tolerances[row] = tolerances[target * tape->output_count + output];
             docket->criteria[row] = criteria_of(type, &docket->tolerances[row]);
-            docket->criteria[row].seeks_zero_sign |= docket_is_small(docket);
+            docket->criteria[row].seeks_zero_sign |= case_is_small(docket->spec);
             ranking_init(&docket->rankings[row], type, witness_length(target_count));
         }
     }

@@ -27,9 +27,9 @@ struct docket *docket_create(const struct case_spec *spec, size_t target_count,
 void docket_destroy(struct docket *docket);
 
 /* Whether the case could afford MPFR at every point. */
-static inline bool docket_is_small(const struct docket *docket)
+static inline bool case_is_small(const struct case_spec *spec)
 {
-    return docket->spec->domain.point_count <= 65536;
+    return spec->domain.point_count <= 65536;
 }
 
 /* Not while a judge of the docket lives. */

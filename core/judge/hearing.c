@@ -231,7 +231,7 @@ bool hearing_takes_lower_bound(const struct judge *judge, const struct hearing *
                                size_t lane)
 {
     uint64_t points = judge->docket->spec->domain.point_count;
-    if (docket_is_small(judge->docket) ||
+    if (case_is_small(judge->docket->spec) ||
         fabs(judge->verdicts.signed_ulp[lane]) >= histogram_boundaries[0])
         return false;
     /* Errors so small are the tail of some asymptote: smooth, and mostly greatest at an end. The

@@ -166,6 +166,23 @@ static bool summarise_strip(struct judge *judge, const struct hearing *hearing,
     return true;
 }
 
+/* Scales a part's sums as those of a chunk with this ceiling are, if that is the greater. */
+static struct chunk scaled_beside(struct chunk part, double ulp_ceiling)
+{
+    int shift = ulp_sums_exponent(ulp_ceiling) - ulp_sums_exponent(part.ulp_ceiling);
+    if (shift < 0) {
+        part.ulp_sum *= power_of_two(shift);
+        part.signed_ulp_sum *= power_of_two(shift);
+    }
+    return part;
+}
+
+static void add_part(struct chunk *chunk, struct chunk part)
+{
+    *chunk = chunk_join(scaled_beside(*chunk, part.ulp_ceiling),
+                        scaled_beside(part, chunk->ulp_ceiling));
+}
+
 /* Here findings may lack chunks too. */
 static void judge_strip(struct judge *judge, const struct evidence *evidence, size_t offset,
                         const struct findings *findings)
@@ -187,7 +204,7 @@ static void judge_strip(struct judge *judge, const struct evidence *evidence, si
         bool has_verdicts = summarise_strip(judge, &hearing, exact, findings->marks);
         struct chunk part = judge->parts[row];
         if (findings->chunks)
-            findings->chunks[row] = chunk_join(findings->chunks[row], part);
+            add_part(&findings->chunks[row], part);
         if (may_rank(judge, row, &part, evidence->first + offset)) {
             if (!has_verdicts)
                 decide(judge, &hearing, exact, &part);

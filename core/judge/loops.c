@@ -105,6 +105,16 @@ static void sum_errors(const struct verdicts *v, size_t count, struct chunk *par
     part->highest_signed_ulp = (float)highest;
 }
 
+static void sum_ulps_scaled(const struct verdicts *v, size_t count, struct chunk *part)
+{
+    double scale = power_of_two(ulp_sums_exponent(part->ulp_ceiling));
+    part->ulp_sum = part->signed_ulp_sum = 0;
+    for (size_t i = 0; i < count; i++) {
+        part->ulp_sum += fabs(v->signed_ulp[i]) * scale;
+        part->signed_ulp_sum += v->signed_ulp[i] * scale;
+    }
+}
+
 static void sum_squares(const struct verdicts *v, size_t count, struct chunk *part)
 {
     double errors[STRIP_POINTS];
@@ -142,6 +152,8 @@ static bool summarise(const struct verdicts *verdicts, size_t count, struct chun
     if (measured == 0)
         return true;
     sum_errors(verdicts, count, part);
+    if (ulp_sums_exponent(part->ulp_ceiling) != 0)
+        sum_ulps_scaled(verdicts, count, part);
     sum_squares(verdicts, count, part);
     return fill_histogram(verdicts, count, measured, part);
 }

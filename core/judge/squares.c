@@ -4,7 +4,7 @@
 
 /* The fast tiers lose less than this only to underflow, as in erf(30). MPFR would take over 1,000
  * bits at each such point, so only a tolerance sends them there. */
-#define UNDERFLOWN_ULP 0x1p-800
+#define UNDERFLOWN_REL 0x1p-853
 
 /* The lanes whose slack could move the strip's rms, or the row's at its limit, by 2^-11. */
 static size_t find_vague(const struct judge *judge, const struct hearing *hearing, uint16_t *lanes)
@@ -20,8 +20,8 @@ static size_t find_vague(const struct judge *judge, const struct hearing *hearin
     double negligible = figure_negligible_abs(hearing->type);
     size_t count = 0;
     for (size_t i = 0; i < hearing->count; i++) {
-        bool is_cheap = docket_is_small(judge->docket) &&
-                        fabs(v->signed_ulp[i]) + v->ulp_slack[i] > UNDERFLOWN_ULP;
+        bool is_cheap =
+            case_is_small(judge->docket->spec) && v->rel[i] + v->rel_slack[i] > UNDERFLOWN_REL;
         double scale = greater(v->abs[i], is_cheap ? least_rms : least_judged_rms);
         if (v->abs_slack[i] > 0x1p-12 * scale && v->abs[i] + v->abs_slack[i] > negligible)
             lanes[count++] = (uint16_t)i;

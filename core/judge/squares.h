@@ -7,7 +7,7 @@
 /* Where that is cheap, or where a verdict depends on it. */
 static inline bool squares_must_be_settled(const struct docket *docket, size_t row)
 {
-    return docket_is_small(docket) || docket->criteria[row].rms_limit >= 0;
+    return case_is_small(docket->spec) || docket->criteria[row].rms_limit >= 0;
 }
 
 /* After hearing_decide, narrows the absolute errors that matter, and sums part's squares again. */

@@ -14,8 +14,9 @@ void row_tally_add(struct row_tally *tally, const struct chunk *chunk)
     for (int bin = 0; bin < HISTOGRAM_BINS; bin++)
         tally->histogram[bin] += chunk->histogram[bin];
     tally->digest += chunk->digest;
-    wide_sum_add(&tally->ulp_sum, chunk->ulp_sum, 0);
-    wide_sum_add(&tally->signed_ulp_sum, chunk->signed_ulp_sum, 0);
+    int exponent = -ulp_sums_exponent(chunk->ulp_ceiling);
+    wide_sum_add(&tally->ulp_sum, chunk->ulp_sum, exponent);
+    wide_sum_add(&tally->signed_ulp_sum, chunk->signed_ulp_sum, exponent);
     for (int scale = 0; scale < SQUARE_SCALES; scale++)
         square_sum_add(&tally->square_sum, chunk->square_sums[scale], scale);
 }

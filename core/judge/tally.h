@@ -15,6 +15,13 @@ struct row_tally {
     struct wide_sum ulp_sum, signed_ulp_sum, square_sum;
 };
 
+/* A chunk's sums of ULP are scaled by 2 to this, lest they overflow. A device leaves errors so
+ * great to the host. */
+static inline int ulp_sums_exponent(double ulp_ceiling)
+{
+    return ulp_ceiling > 0x1p1000 ? -16 : 0;
+}
+
 void row_tally_add(struct row_tally *tally, const struct chunk *chunk);
 void row_tally_merge(struct row_tally *tally, const struct row_tally *other);
 

@@ -99,6 +99,28 @@ t.test("a whole domain is not searched", function()
     t.contains(searched.stderr, "--search has nothing to do")
 end)
 
+t.test("a search keeps zipped axes together", function()
+    -- The result is right where y is x - 1, and otherwise off by as much as y is from that.
+    local row = run([[
+        case "c" {
+          expr = function(x, y, z) return (y + 1) * z end,
+          against = function(x, y, z) return x * z end,
+          domain = { x = range(f32, 2, 9, 8), y = range(f32, 1, 8, 8), z = random(f32, 1, 2, 8) },
+          zip = true,
+          tolerance = "equal",
+        }]], "-t", "ieee", "--search", "0.01").summary[1]
+    t.cells(row, { status = "pass" })
+    t.contains(row.note, "lower bound")
+    t.equal(input(row.worst_at, "x") - input(row.worst_at, "y"), 1)
+end)
+
+t.test('"identical" is not suggested where signs of zeros were not sought', function()
+    -- The exact value is just under 0, and the result is +0.
+    local source = [[case "c" { expr = function(x) return tanh(x) - 1 end,
+        domain = { x = range(f32, 65, 100, 70000) } }]]
+    t.contains(run(source, "-t", "ieee", "--suggest").stdout, 'tolerance = "equal"')
+end)
+
 t.test("each suggestion passes, and is the tightest round one", function()
     local source = [[
         local tolerances = { %s }

@@ -57,6 +57,23 @@ t.test("an rms that only MPFR can see is measured, or else left empty", function
     t.equal(held.status, "fail")
 end)
 
+t.test("the rms of a small case has the errors that MPFR decided to be 0 ULP", function()
+    -- The sum is x at each point.
+    t.cells(row_of("x + 1e250", "x = values(f64, { 1e308, 1e290 })", "", "-t", "ieee"),
+        { max_ulp = 0, rms = "1e+250" })
+    t.cells(row_of("sqrt(x) + x", "x = values(f64, { 1e308 })", "", "-t", "ieee"),
+        { rms = "1e+154" })
+end)
+
+-- The exact value is 0, whose ULP is 2^-1074, and the result is -y.
+t.test("a mean of errors near the greatest double does not overflow", function()
+    local row = row_of("x + y - x - y",
+        "x = range(f64, 1e10, 2e10, 1000), y = values(f64, { 0, 2^-52, 2^-52, -2^-53, 2^-80 })", "",
+        "-t", "ieee")
+    t.near(tonumber(row.mean_ulp) / 2^1022, 2.5 / 5, 1e-5)
+    t.near(tonumber(row.bias_ulp) / 2^1022, -1.5 / 5, 1e-5)
+end)
+
 -- The errors peak at point 137, between those that are measured for the maxima.
 t.test("targets with the same bits get the same verdict on their rms", function()
     local run = t.run_scenario([[case "c" {
