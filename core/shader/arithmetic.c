@@ -372,6 +372,9 @@ static const char *why_unsupported(SpvOp opcode)
     if (opcode >= SpvOpDPdx && opcode <= SpvOpFwidthCoarse)
         return "derivatives (dFdx, dFdy, fwidth) need neighbouring pixels, and each point runs "
                "alone; write the difference out, as in f(p + vec2(1, 0)) - f(p), or use a constant";
+    if (opcode == SpvOpSpecConstantOp)
+        return "an expression of specialisation constants is not supported; remove their "
+               "layout(constant_id)";
     return "this built-in is not supported: only a pure function of one point can be tested; "
            "write it out in plain GLSL";
 }

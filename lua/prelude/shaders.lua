@@ -16,6 +16,9 @@ local shaders = {}
 ---@field uniforms (Leaf|false)[] flat; false where none is given
 ---@field max_iterations integer?
 
+--- For each function of a shader, its overloads.
+local overloads_of = setmetatable({}, { __mode = "k" }) ---@type table<function, ShaderFunction[]>
+
 local compiled = {} ---@type table<string, Shader>
 
 ---@param text string
@@ -193,16 +196,40 @@ local function functions_of(shader, options)
   local functions, names = {}, {}
   for _, overload in ipairs(shader.functions) do
     local name = overload.name
-    names[#names + 1] = not functions[name] and name or nil
-    functions[name] = objects.builtin(name, 0, math.maxinteger, function(...)
-      return shaders.call(bound, name, ...)
-    end)
+    if not functions[name] then
+      names[#names + 1] = name
+      functions[name] = objects.builtin(name, 0, math.maxinteger, function(...)
+        return shaders.call(bound, name, ...)
+      end)
+      overloads_of[functions[name]] = {}
+    end
+    table.insert(overloads_of[functions[name]], overload)
   end
   return setmetatable(functions, {
     __index = function(_, name)
       report.fail("%s", report.unknown("function of the shader", name, names))
     end,
   })
+end
+
+--- The parameters of a shader's function, if each is among the names and they are that many.
+---@param f any
+---@param names table<string, any>
+---@param count integer
+---@return string[]?
+function shaders.parameters_among(f, names, count)
+  for _, overload in ipairs(overloads_of[f] or {}) do
+    local parameters, all_match = {}, true
+    for _, parameter in ipairs(overload) do
+      if parameter.is_in then
+        parameters[#parameters + 1] = parameter.name
+        all_match = all_match and names[parameter.name] ~= nil
+      end
+    end
+    if all_match and #parameters == count then
+      return parameters
+    end
+  end
 end
 
 shaders.globals = {

@@ -199,6 +199,21 @@ local function parsed(value)
   return list
 end
 
+--- A shader's own uniform may be named like a field, as in uniform float time.
+---@param shader Shader
+---@param written table
+local function share_with_uniforms(shader, written)
+  for _, uniform in ipairs(shader.uniforms) do
+    local name, value = uniform.name, written[uniform.name]
+    if value ~= nil and (name == "time" or name == "frame" or name == "mouse") then
+      written.uniforms[name] = shaped(uniform.shape, numbers(value, 1, 4) or { value }, 1)
+    elseif value ~= nil and name ~= "uniforms" then
+      report.warn("-D %s is the picture's, and does not set the shader's uniform of that name; "
+        .. "to set that, give it among the uniforms of a scenario's shadertoy", name)
+    end
+  end
+end
+
 --- Declares the one case of a shader that stands in for a scenario.
 ---@param args table<string, string|number> from -D: fields and uniforms
 function shadertoy.declare_file(args)
@@ -213,6 +228,7 @@ function shadertoy.declare_file(args)
       (is_field[name] and written or written.uniforms)[name] = parsed(value)
     end
   end
+  share_with_uniforms(shader, written)
   written.size = type(written.size) == "number" and { written.size, written.size } or written.size
   local main_image = find_main_image(shader)
   local site = main_image and main_image.line or 1

@@ -2,6 +2,7 @@
 
 local native = require "native"
 local report = require "prelude.report"
+local shaders = require "prelude.shaders"
 local stable = require "prelude.stable"
 local trace = require "prelude.trace"
 local values = require "prelude.values"
@@ -18,7 +19,7 @@ local tapes = {}
 ---@field type? TypeInfo
 
 --- The inputs as the function's arguments, matched by name. A built-in function takes them in
---- order, and a case's only input goes by any name.
+--- order, as does a shader's that has other names, and a case's only input goes by any name.
 ---@param f function
 ---@param inputs Input[]
 ---@param place Place
@@ -29,7 +30,8 @@ local function arguments_for(f, inputs, place)
     in_order[i] = values.new { trace.input(input.name, input.axis.type) }
     by_name[input.name], names[i] = in_order[i], input.name
   end
-  local parameters = type(f) == "function" and native.parameters(f) or {}
+  local parameters = shaders.parameters_among(f, by_name, #inputs)
+    or type(f) == "function" and native.parameters(f) or {}
   if #parameters == 0 or #parameters == 1 and #inputs == 1 then
     return in_order
   end

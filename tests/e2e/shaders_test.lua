@@ -60,6 +60,32 @@ t.test("a shader runs with no scenario, upright, and -D sets its uniforms", func
     t.contains(run.stderr, path .. ":3: 'shift' has no value")
 end)
 
+t.test("-D reaches a shader's own time and mouse, and says where it cannot", function()
+    local path = t.write("own.glsl", [[
+        uniform float time; uniform vec4 mouse = vec4(9); uniform float size = 3.;
+        void mainImage(out vec4 c, vec2 p) {
+            c = vec4(time + iTime, mouse.y + mouse.z, size, 1);
+        }]])
+    local run = t.run(path, { "-t", "cpu", "--no-images", "-D", "size=1", "-D", "time=0.25",
+        "-D", "mouse=1,2" })
+    t.exits(run, 0)
+    for output, value in pairs { r = 0.5, g = 2, b = 3 } do
+        t.cells(t.row(points(run, "own/own"), { output = output }), { cpu = value })
+    end
+    t.contains(run.stderr, "-D size is the picture's")
+end)
+
+t.test("a shader's function as a baseline takes the inputs by name, if it has theirs", function()
+    local run = t.run_scenario([=[
+        local s = glsl [[float named(float y, float x) { return x - y; }
+                         float other(float a, float b) { return a - b; }]]
+        for _, name in ipairs { "named", "other" } do
+            case(name) { expr = function(x, y) return x - y end, against = s[name],
+                domain = { x = values(f32, { 5 }), y = values(f32, { 3 }) }, tolerance = "equal" }
+        end]=], { "-t", "cpu", "--no-images" })
+    t.equal(#t.rows(run.summary, { status = "pass" }), 2)
+end)
+
 t.test("a shader has an exact value, which knows only the arm and the passes taken", function()
     local run = t.run_scenario([=[
         local s = glsl [[
