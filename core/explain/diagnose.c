@@ -77,7 +77,12 @@ static struct mechanism unlocated_mechanism(const struct explanation *explanatio
                                   trace_say(explanation->trace,
                                             "%s gives the same bits, by steps that were not read.",
                                             imitation_name(imitation))};
-    if (explanation->inquiry.recorded_steps || explanation->is_disturbed)
+    const struct inquiry *inquiry = &explanation->inquiry;
+    if (explanation->is_disturbed &&
+        only_fusing_is_open(explanation->trace, &inquiry->promiser, inquiry->result))
+        return (struct mechanism){CAUSE_FUSED, "The ops give other bits together than apart, and "
+                                               "the compiler may fuse them but not reorder them."};
+    if (inquiry->recorded_steps || explanation->is_disturbed)
         return (struct mechanism){
             CAUSE_REORDERED, "The ops give other bits together than apart, so the compiler fused "
                              "or reordered them, in no one step that ulpscope can name."};

@@ -117,6 +117,15 @@ static bool is_singular(const struct suspect *suspect, const struct promiser *pr
                           RULING_UNDEFINED;
 }
 
+static bool is_sum_that_must_be_fused(const struct suspect *suspect,
+                                      const struct promiser *promiser)
+{
+    const struct trace *trace = suspect->trace;
+    enum op op = trace_node(trace, suspect->step)->op;
+    return (op == OP_ADD || op == OP_SUB) && !suspect->solo.outdoes_fusing &&
+           only_fusing_is_open(trace, promiser, trace->seen[trace->root]);
+}
+
 /* Here and below, the sentence is only the clause that gives the reason. */
 static struct mechanism by_alternative(const struct suspect *suspect,
                                        const struct alternative *alternative)
@@ -186,6 +195,10 @@ static struct mechanism examine(const struct suspect *suspect, const struct prom
     if (number_of(suspect->type, suspect->seen) == 0 &&
         number_of(suspect->type, suspect->ideal) == 0)
         return (struct mechanism){CAUSE_REORDERED, "it is computed as if zero had no sign"};
+    if (suspect->needs_neighbours && is_sum_that_must_be_fused(suspect, promiser))
+        return (struct mechanism){
+            CAUSE_FUSED,
+            "the compiler may not reorder, but may fuse products into it and the sums before it"};
     if (suspect->needs_neighbours)
         return (struct mechanism){
             CAUSE_REORDERED, "the compiler has rewritten it with its constants or its neighbours"};

@@ -91,6 +91,14 @@ bool promiser_may_reorder(const struct promiser *promiser, enum type type)
     return type_is_float(type) && terms_of(promiser).liberties[type] & MAY_REORDER;
 }
 
+bool only_fusing_is_open(const struct trace *trace, const struct promiser *promiser,
+                         uint64_t result)
+{
+    return type_is_float(trace->type) &&
+           (terms_of(promiser).liberties[trace->type] & (MAY_FUSE | MAY_REORDER)) == MAY_FUSE &&
+           rule_on_result(trace, promiser, result).ruling != RULING_OUT_OF_SPEC;
+}
+
 char *step_promise_text(const struct trace *trace, const struct promiser *promiser, uint32_t step)
 {
     const struct node *node = trace_node(trace, step);

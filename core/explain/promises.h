@@ -31,5 +31,9 @@ uint32_t first_step_outside_promise(const struct trace *trace, const struct prom
 
 bool promiser_may_reorder(const struct promiser *promiser, enum type type);
 
+/* Whether the API lets the compiler fuse but not reorder, and result is not out of spec. */
+bool only_fusing_is_open(const struct trace *trace, const struct promiser *promiser,
+                         uint64_t result);
+
 /* promise_text for a step. */
 char *step_promise_text(const struct trace *trace, const struct promiser *promiser, uint32_t step);

@@ -162,6 +162,13 @@ t.test("a factor taken out of a sum is not taken for fusing", function()
     concludes(run, { cause = "reordered", op = "+" })
 end)
 
+t.test("a square or a halving that the compiler makes a product of is fused", function()
+    concludes(explain(one("x ^ 2 - y", FUSING), { "-t", "cc" }), { cause = "fused" })
+    local variance = one("(x * x + y * y) / 2 - ((x + y) / 2) * ((x + y) / 2)",
+        "x = 1000.04083, y = 1000.0204")
+    concludes(explain(variance, { "-t", "cc" }), { verdict = "allowed", cause = "fused" })
+end)
+
 t.test("constants that are multiplied first avoid an overflow", function()
     local run = explain(one("x * 1e30 * 1e20 * 1e-30", "x = 5.793948"), { "-t", "vulkan" })
     local overflows = is_nvidia("vulkan") and run.stdout:find("\nvulkan +inf ")
