@@ -4,11 +4,6 @@
 
 #include <string.h>
 
-enum {
-    ID_BOUND_WORD = 3,
-    HEADER_WORDS = 5,
-};
-
 /* The header defines this inline, so one file has to hold it. */
 extern inline void SpvHasResultAndType(SpvOp opcode, bool *hasResult, bool *hasResultType);
 

@@ -8,6 +8,8 @@
 #include <spirv/unified1/spirv.h>
 
 enum {
+    ID_BOUND_WORD = 3,
+    HEADER_WORDS = 5,
     /* A shape's size stops here, and no value of that size is ever made. */
     SHAPE_MAX_SIZE = 1 << 20,
 };

@@ -1,6 +1,7 @@
 #include "core/shader/source.h"
 
 #include "backends/glsl/compiler.h"
+#include "core/shader/arguments.h"
 
 #include <string.h>
 
@@ -204,7 +205,10 @@ enum status source_compile(const char *source, const char *file, uint32_t first_
     if (trial)
         compiled->words =
             compile(whole, GLSLANG_MSG_KEEP_UNCALLED_BIT | GLSLANG_MSG_DEBUG_INFO_BIT, NULL, &log);
-    return compiled->words ? STATUS_OK : explain_failure(log, compiled->tree, file, last_line, err);
+    if (!compiled->words)
+        return explain_failure(log, compiled->tree, file, last_line, err);
+    arguments_put_in_order(compiled->words);
+    return STATUS_OK;
 }
 
 void compiled_clear(struct compiled *compiled)
