@@ -21,5 +21,6 @@ enum status own_file_check(const char *path, const char *mark, const char *kind,
         own_file_has_mark(path, mark))
         return STATUS_OK;
     return error_set(err, STATUS_BAD_INPUT,
-                     "%s is in the way, and is not %s; name another file, or remove it", path, kind);
+                     "%s is in the way, and is not %s; name another file, or remove it", path,
+                     kind);
 }
