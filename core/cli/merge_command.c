@@ -88,7 +88,7 @@ static enum exit_code merge(const struct options *options)
     g_clear_pointer(&merger.folder, folder_close);
     enum exit_code code =
         merger.status == STATUS_OK
-            ? publication_conclude(merger.publication, options, NULL, options->operands->pdata[0])
+            ? publication_conclude(merger.publication, options, options->operands->pdata[0])
             : command_conclude(merger.status, &merger.err);
 
     publication_destroy(merger.publication);

@@ -6,9 +6,11 @@
 
 bool own_file_has_mark(const char *path, const char *mark)
 {
-    char start[64] = "";
+    size_t length = strlen(mark);
+    g_autofree char *start = g_malloc(length);
     FILE *file = g_file_test(path, G_FILE_TEST_IS_REGULAR) ? fopen(path, "re") : NULL;
-    bool has_mark = file && fgets(start, sizeof start, file) && g_str_has_prefix(start, mark);
+    bool has_mark =
+        file && fread(start, 1, length, file) == length && memcmp(start, mark, length) == 0;
     if (file)
         fclose(file);
     return has_mark;

@@ -2,6 +2,7 @@
 
 #include "core/cli/own_file.h"
 #include "core/cli/suggest.h"
+#include "core/cli/target_words.h"
 #include "core/cli/verdicts.h"
 #include "core/page/run_page.h"
 #include "core/report/junit.h"
@@ -11,7 +12,7 @@
 
 struct publication {
     const struct options *run_options;
-    GStrv explain_words;
+    GStrv explain_words, raw_flags;
     struct report *report;
     struct run_page *page;
 };
@@ -21,9 +22,27 @@ static GStrv list_explain_words(const struct options *options)
     g_autoptr(GStrvBuilder) words = g_strv_builder_new();
     for (unsigned i = 0; i < options->defines->len; i++)
         g_strv_builder_add_many(words, "-D", options->defines->pdata[i], NULL);
-    for (unsigned i = 0; i < options->flags->len; i++)
-        g_strv_builder_add_many(words, "--flags", options->flags->pdata[i], NULL);
     return g_strv_builder_end(words);
+}
+
+/* Each target's --flags. They come from the command line, since merge has no more than that. */
+static GStrv list_raw_flags(const struct report_plan *plan, const struct options *options)
+{
+    struct target_words words;
+    struct error ignored;
+    target_words_parse(&words, options, &ignored);
+    GStrv list = g_new0(char *, plan->target_count + 1);
+    for (size_t i = 0; i < plan->target_count; i++) {
+        struct target target = {0};
+        if (i < plan->shown_count && words.targets->len == plan->shown_count)
+            target = g_array_index(words.targets, struct target, i); /* as --flags spells it */
+        else
+            target_parse(plan->targets[i].name, &target, &ignored);
+        target_words_give_flags(&words, &target);
+        list[i] = g_strdup(target.options.flags);
+    }
+    target_words_clear(&words);
+    return list;
 }
 
 struct publication *publication_create(const struct report_plan *plan,
@@ -32,9 +51,11 @@ struct publication *publication_create(const struct report_plan *plan,
     struct publication *publication = g_new(struct publication, 1);
     publication->run_options = run_options;
     publication->explain_words = list_explain_words(run_options);
+    publication->raw_flags = list_raw_flags(plan, run_options);
     publication->report = report_create(plan);
     publication->page =
-        run_page_create(publication->report, (const char *const *)publication->explain_words);
+        run_page_create(publication->report, (const char *const *)publication->explain_words,
+                        publication->raw_flags);
     return publication;
 }
 
@@ -45,6 +66,7 @@ void publication_destroy(struct publication *publication)
     run_page_destroy(publication->page);
     report_destroy(publication->report);
     g_strfreev(publication->explain_words);
+    g_strfreev(publication->raw_flags);
     g_free(publication);
 }
 
@@ -60,7 +82,7 @@ enum status publication_add_case(struct publication *publication, size_t index,
 
 static enum status check_replaceable(const char *junit_path, struct error *err)
 {
-    return own_file_check(junit_path, "<?xml", "an XML report for --junit to replace", err);
+    return own_file_check(junit_path, JUNIT_MARK, "an earlier report of --junit", err);
 }
 
 enum status publication_check(const struct options *options, struct error *err)
@@ -104,8 +126,7 @@ enum status publication_publish(struct publication *publication, struct error *e
 }
 
 enum exit_code publication_conclude(const struct publication *publication,
-                                    const struct options *options, const struct lineup *lineup,
-                                    const char *folder_path)
+                                    const struct options *options, const char *folder_path)
 {
     const struct report *report = publication->report;
     /* Before anything is printed, which a closed pipe may end. */
@@ -113,7 +134,7 @@ enum exit_code publication_conclude(const struct publication *publication,
     enum status status = options->junit ? write_junit(report, options->junit, &err) : STATUS_OK;
     if (!options->quiet) {
         verdicts_print(report, folder_path);
-        verdicts_print_next_step(report, publication->run_options, lineup);
+        verdicts_print_next_step(report, publication->run_options, publication->raw_flags);
     }
     if (options->suggest)
         suggest_print(report);

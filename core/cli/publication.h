@@ -2,7 +2,6 @@
 #pragma once
 
 #include "core/cli/command.h"
-#include "core/cli/lineup.h"
 #include "core/report/report.h"
 
 struct publication;
@@ -22,10 +21,9 @@ struct report *publication_report(const struct publication *publication);
 /* Once every case is added. */
 enum status publication_publish(struct publication *publication, struct error *err);
 
-/* After that. options are those of the command at hand; lineup is NULL if it ran nothing. */
+/* After that. options are those of the command at hand. */
 enum exit_code publication_conclude(const struct publication *publication,
-                                    const struct options *options, const struct lineup *lineup,
-                                    const char *folder_path);
+                                    const struct options *options, const char *folder_path);
 
 /* Refuses, before any work, a --junit file that could not be written, or holds something else. */
 enum status publication_check(const struct options *options, struct error *err);

@@ -40,7 +40,7 @@ enum status run_check_shard_options(const struct options *options, struct error 
     return STATUS_OK;
 }
 
-static enum status open_shard(struct job *job, struct error *err)
+static enum status announce_shard(const struct job *job, struct error *err)
 {
     const struct options *options = job->options;
     if (options->junit || options->suggest)
@@ -48,7 +48,8 @@ static enum status open_shard(struct job *job, struct error *err)
                          options->junit ? "junit" : "suggest");
     if (run_check_shard_options(options, err) != STATUS_OK)
         return STATUS_BAD_INPUT;
-    return shard_output_open(job->folder_path, options->shard, &job->shard, err);
+    shard_output_supersede(job->folder_path, options->shard);
+    return STATUS_OK;
 }
 
 static enum status open_folder(struct job *job, struct error *err)
@@ -85,11 +86,15 @@ static enum status prepare(struct job *job, struct error *err)
     const struct options *options = job->options;
     job->folder_path = options->out ? out_path_expand(options->out, g_get_host_name())
                                     : out_path_default(options->operands->pdata[0]);
-    enum status status = lineup_parse(&job->lineup, options, err);
+    bool is_shard = options->shard.count > 0;
+    enum status status = is_shard ? announce_shard(job, err) : STATUS_OK;
+    if (status == STATUS_OK)
+        status = lineup_parse(&job->lineup, options, err);
     if (status == STATUS_OK)
         status = suite_load(&job->suite, options, err);
     if (status == STATUS_OK)
-        status = options->shard.count > 0 ? open_shard(job, err) : open_folder(job, err);
+        status = is_shard ? shard_output_open(job->folder_path, options->shard, &job->shard, err)
+                          : open_folder(job, err);
     if (status == STATUS_OK)
         status = lineup_start(&job->lineup, &job->suite, err);
     if (status == STATUS_OK)
@@ -203,8 +208,7 @@ static enum exit_code conclude(struct job *job)
     g_clear_pointer(&job->recorder, recorder_destroy);
     g_clear_pointer(&job->folder, folder_close);
     return job->shard ? shard_output_conclude(job->shard, job->options->quiet)
-                      : publication_conclude(job->publication, job->options, &job->lineup,
-                                             job->folder_path);
+                      : publication_conclude(job->publication, job->options, job->folder_path);
 }
 
 static void job_clear(struct job *job)

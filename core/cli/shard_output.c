@@ -5,7 +5,10 @@
 #include "core/store/shards.h"
 #include "core/store/stored_case.h"
 
+#include <fcntl.h>
 #include <inttypes.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 struct shard_output {
     struct shard_choice shard;
@@ -20,6 +23,27 @@ static char *path_of(const struct shard_output *output, const char *suffix)
 {
     g_autofree char *name = shard_file_name(output->shard.number, output->shard.count, suffix);
     return g_build_filename(output->folder, name, NULL);
+}
+
+void shard_output_supersede(const char *folder, struct shard_choice shard)
+{
+    g_autofree char *name = shard_file_name(shard.number, shard.count, SHARD_BEGUN_SUFFIX);
+    g_autofree char *path = g_build_filename(folder, SHARDS_FOLDER, name, NULL);
+    /* Without the folder, there is no earlier run. */
+    int fd = open(path, O_WRONLY | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0666);
+    if (fd < 0)
+        return;
+    /* By this node's clock, as shards are dated, and not by the file server's. */
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME, &now);
+    futimens(fd, (struct timespec[]){now, now});
+    close(fd);
+}
+
+static void let_result_count(const struct shard_output *output)
+{
+    g_autofree char *path = path_of(output, SHARD_BEGUN_SUFFIX);
+    unlink(path);
 }
 
 enum status shard_output_open(const char *folder, struct shard_choice shard,
@@ -57,6 +81,8 @@ enum status shard_output_begin(struct shard_output *output, const struct workloa
                                struct error *err)
 {
     output->workload = workload;
+    if (shard_is_of_same_work(output->path, &workload->header))
+        let_result_count(output);
     return tally_writer_create(output->path, &workload->header, &output->writer, err);
 }
 
@@ -82,7 +108,10 @@ enum status shard_output_add(struct shard_output *output, size_t share,
 
 enum status shard_output_publish(struct shard_output *output, struct error *err)
 {
-    return tally_writer_finish(output->writer, true, err);
+    enum status status = tally_writer_finish(output->writer, true, err);
+    if (status == STATUS_OK)
+        let_result_count(output);
+    return status;
 }
 
 enum exit_code shard_output_conclude(const struct shard_output *output, bool quiet)

@@ -203,42 +203,28 @@ void verdicts_print(const struct report *report, const char *folder)
     printf(". ulpscope %s wrote %s\n", ULPSCOPE_VERSION, safe_folder);
 }
 
-/* Under an absolute or a relative bound, or a promise, the most ULP may be no failure. */
-static char *failing_place(const struct case_spec *spec, const struct row_result *row)
-{
-    const struct tolerance *tolerance = &row->tolerance;
-    bool worst_may_pass =
-        tolerance->kind == TOLERANCE_SPEC || tolerance->kind == TOLERANCE_IDENTICAL ||
-        (tolerance->kind == TOLERANCE_BOUNDS && row->counts[COUNT_MISMATCH] == 0 &&
-         (tolerance->abs >= 0 || tolerance->rel >= 0));
-    char *over = worst_may_pass
-                     ? report_point_text(spec, row->first_over_point, row->searched_over_at)
-                     : NULL;
-    return over ? over : report_point_text(spec, row->worst_point, row->searched_worst_at);
-}
-
 static void print_explain_command(const struct report_plan *plan,
                                   const struct case_summary *summary, size_t row,
-                                  const struct options *options, const struct lineup *lineup)
+                                  const struct options *options, char *const *raw_flags)
 {
     const struct case_spec *spec = summary->spec;
     size_t target = row % plan->shown_count;
-    g_autofree char *place = failing_place(spec, &summary->rows[row]);
-    g_autofree char *command = explain_command_line(
-        spec, (uint32_t)(row / plan->shown_count), place, plan->targets[target].name,
-        lineup ? lineup->targets[target].target.options.flags : "", options);
+    g_autofree char *place = report_failing_place(spec, &summary->rows[row]);
+    g_autofree char *command =
+        explain_command_line(spec, (uint32_t)(row / plan->shown_count), place,
+                             plan->targets[target].name, raw_flags[target], options);
     g_autofree char *safe = terminal_safe_text(command, false);
     printf("To see why, try:\n  %s\n", safe);
 }
 
 void verdicts_print_next_step(const struct report *report, const struct options *options,
-                              const struct lineup *lineup)
+                              char *const *raw_flags)
 {
     for (size_t i = 0; i < report->plan.case_count; i++) {
         for (size_t row = 0; row < report->cases[i].row_count; row++) {
             if (report->cases[i].rows[row].status != ROW_FAIL)
                 continue;
-            print_explain_command(&report->plan, &report->cases[i], row, options, lineup);
+            print_explain_command(&report->plan, &report->cases[i], row, options, raw_flags);
             return;
         }
     }

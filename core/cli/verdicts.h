@@ -2,15 +2,14 @@
 #pragma once
 
 #include "core/cli/command.h"
-#include "core/cli/lineup.h"
 #include "core/report/report.h"
 
 void verdicts_print(const struct report *report, const char *folder);
 
-/* If a row failed, prints the explain command for the first. options and lineup are the run's;
- * either may be NULL. */
+/* If a row failed, prints the explain command for the first. options are the run's, and
+ * raw_flags has each target's --flags. */
 void verdicts_print_next_step(const struct report *report, const struct options *options,
-                              const struct lineup *lineup);
+                              char *const *raw_flags);
 
 /* Says on stderr why a run is incomplete. A target with nothing judged makes it so only if the user
  * named it. */

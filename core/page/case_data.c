@@ -57,6 +57,8 @@ static json_t *row_data(const struct case_spec *spec, const struct row_result *r
                         figure(row->max_abs), "max_rel", figure(row->max_rel), "worst_at",
                         take_text(words_worst_at(row, &spec->domain)), "digest",
                         value_bits(TYPE_U64, row->digest)));
+    if (row->status == ROW_FAIL)
+        json_object_set_new(data, "failing_at", take_text(report_failing_place(spec, row)));
     if (row->searched_worst_at)
         json_object_set_new(data, "searched",
                             json_string(row->searched_mismatch ? "mismatch" : "bound"));

@@ -12,26 +12,28 @@ struct run_page {
     size_t case_count;
 };
 
-static json_t *targets_data(const struct report_plan *plan)
+static json_t *targets_data(const struct report_plan *plan, char *const *raw_flags)
 {
     json_t *list = json_array();
     for (size_t i = 0; i < plan->target_count; i++) {
         const struct target_result *target = &plan->targets[i];
         json_array_append_new(
-            list, json_pack("{so so so so so so ss sb}", "name", quote_json(target->name), "device",
-                            quote_json(target->device), "driver", quote_json(target->driver),
-                            "compiler", quote_json(target->compiler), "flags",
-                            quote_json(target->flags), "ungranted", quote_json(target->ungranted),
-                            "kind", target_kind(target), "isShown", i < plan->shown_count));
+            list,
+            json_pack("{so so so so so so so ss sb}", "name", quote_json(target->name), "device",
+                      quote_json(target->device), "driver", quote_json(target->driver), "compiler",
+                      quote_json(target->compiler), "flags", quote_json(target->flags), "rawFlags",
+                      quote_json(raw_flags[i]), "ungranted", quote_json(target->ungranted), "kind",
+                      target_kind(target), "isShown", i < plan->shown_count));
     }
     return list;
 }
 
-struct run_page *run_page_create(const struct report *report, const char *const *explain_words)
+struct run_page *run_page_create(const struct report *report, const char *const *explain_words,
+                                 char *const *raw_flags)
 {
     struct run_page *page = g_new(struct run_page, 1);
     size_t word_count = explain_words ? g_strv_length((char **)explain_words) : 0;
-    *page = (struct run_page){report, document_json(targets_data(&report->plan)),
+    *page = (struct run_page){report, document_json(targets_data(&report->plan, raw_flags)),
                               document_json(document_texts(explain_words, word_count)),
                               g_new0(char *, report->plan.case_count), report->plan.case_count};
     return page;

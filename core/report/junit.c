@@ -109,8 +109,7 @@ static void append_counts(GString *xml, const struct case_summary *first,
 GString *junit_text(const struct report *report)
 {
     const struct case_summary *summary = report->cases, *last = summary + report->plan.case_count;
-    GString *xml =
-        g_string_new("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites name=\"ulpscope\"");
+    GString *xml = g_string_new(JUNIT_MARK);
     append_counts(xml, summary, last);
     while (summary < last) {
         const struct case_summary *end = summary;

@@ -187,3 +187,17 @@ const char *target_kind(const struct target_result *target)
         return "absent";
     return target->is_software ? "software" : "hardware";
 }
+
+/* Under an absolute or a relative bound, or a promise, the most ULP may be no failure. */
+char *report_failing_place(const struct case_spec *spec, const struct row_result *row)
+{
+    const struct tolerance *tolerance = &row->tolerance;
+    bool worst_may_pass =
+        tolerance->kind == TOLERANCE_SPEC || tolerance->kind == TOLERANCE_IDENTICAL ||
+        (tolerance->kind == TOLERANCE_BOUNDS && row->counts[COUNT_MISMATCH] == 0 &&
+         (tolerance->abs >= 0 || tolerance->rel >= 0));
+    char *over = worst_may_pass
+                     ? report_point_text(spec, row->first_over_point, row->searched_over_at)
+                     : NULL;
+    return over ? over : report_point_text(spec, row->worst_point, row->searched_worst_at);
+}

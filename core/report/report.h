@@ -60,6 +60,9 @@ enum status report_publish(struct report *report, GString *page, struct error *e
  * it. */
 char *report_point_text(const struct case_spec *spec, uint64_t point, const char *searched);
 
+/* The point to explain: one that is over the tolerance, if any is, or else the worst. Likewise. */
+char *report_failing_place(const struct case_spec *spec, const struct row_result *row);
+
 /* "builtin", "hardware" or "software"; "absent" if no device was found for it. A replay is of
  * hardware, unless its recording says software. */
 const char *target_kind(const struct target_result *target);

@@ -5,6 +5,7 @@
 #include "core/store/stored_tally.h"
 
 #include <inttypes.h>
+#include <sys/stat.h>
 
 enum {
     MAX_FAULTS_LISTED = 12,
@@ -17,6 +18,7 @@ struct sighting {
     struct tally_file *file; /* NULL unless it is whole */
     char *fault;             /* NULL if it is whole or missing */
     bool is_under_way;
+    int64_t begun_microseconds; /* 0 unless an attempt that did not finish supersedes file */
 };
 
 static void sighting_destroy(void *pointer)
@@ -58,7 +60,8 @@ static void sight(GHashTable *sightings, const char *folder, const char *name)
         return;
     const char *suffix = name + strlen(stem);
     bool is_finished = g_str_equal(suffix, SHARD_SUFFIX);
-    if (!is_finished && !g_str_equal(suffix, SHARD_LOCK_SUFFIX) &&
+    bool is_begun = g_str_equal(suffix, SHARD_BEGUN_SUFFIX);
+    if (!is_finished && !is_begun && !g_str_equal(suffix, SHARD_LOCK_SUFFIX) &&
         !g_str_equal(suffix, SHARD_CHECKPOINT_SUFFIX))
         return;
 
@@ -69,14 +72,20 @@ static void sight(GHashTable *sightings, const char *folder, const char *name)
         g_hash_table_insert(sightings, g_steal_pointer(&stem), sighting);
     }
     g_autofree char *path = g_build_filename(folder, name, NULL);
+    struct stat mark;
     if (is_finished)
         open_sighting(sighting, path);
+    else if (is_begun && stat(path, &mark) == 0)
+        sighting->begun_microseconds =
+            mark.st_mtim.tv_sec * G_USEC_PER_SEC + mark.st_mtim.tv_nsec / 1000;
     else
         sighting->is_under_way = true;
 }
 
 static int64_t start_of(const struct sighting *sighting)
 {
+    if (sighting->begun_microseconds)
+        return sighting->begun_microseconds;
     return sighting->file ? sighting->file->header.started_microseconds : -1;
 }
 
@@ -108,6 +117,17 @@ static char *header_difference(const struct tally_header *header, const struct t
     return difference;
 }
 
+bool shard_is_of_same_work(const char *path, const struct tally_header *header)
+{
+    struct tally_file *file;
+    struct error ignored;
+    if (tally_file_open(path, &file, &ignored) != STATUS_OK)
+        return false;
+    g_autofree char *difference = header_difference(&file->header, header);
+    tally_file_close(file);
+    return !difference;
+}
+
 /* The header that most shards have; of two that tie, the first to get there. */
 static const struct tally_header *usual_header(struct sighting *const *set, size_t count)
 {
@@ -116,7 +136,7 @@ static const struct tally_header *usual_header(struct sighting *const *set, size
     const struct tally_header *usual = NULL;
     size_t most = 0;
     for (size_t i = 0; i < count; i++) {
-        if (!set[i] || !set[i]->file)
+        if (!set[i] || !set[i]->file || set[i]->begun_microseconds)
             continue;
         const struct tally_header *header = &set[i]->file->header;
         GString *text = g_string_new(NULL);
@@ -142,6 +162,9 @@ static char *fault_of(const struct sighting *sighting, const struct tally_header
         return g_strdup(sighting->fault);
     if (!sighting->file)
         return g_strdup("is missing: it has begun, but not finished");
+    if (sighting->begun_microseconds)
+        return g_strdup("is stale: it was run again, and that failed or did not finish (to use the "
+                        "earlier result, remove its " SHARD_BEGUN_SUFFIX " file)");
     g_autofree char *difference = header_difference(&sighting->file->header, usual);
     return difference
                ? g_strdup_printf("from %s is foreign: %s", sighting->file->header.host, difference)

@@ -9,9 +9,15 @@
 #define SHARD_SUFFIX ".tally"
 #define SHARD_LOCK_SUFFIX ".lock"
 #define SHARD_CHECKPOINT_SUFFIX ".checkpoint"
+/* An empty file, dated when the shard began. While it is there, an earlier result does not count.
+ */
+#define SHARD_BEGUN_SUFFIX ".begun"
 
 /* Such as "3-of-8.tally"; the caller frees it. */
 char *shard_file_name(uint64_t shard, uint64_t shard_count, const char *suffix);
+
+/* Whether the file at path is whole, and has the cases and the setup that header has. */
+bool shard_is_of_same_work(const char *path, const struct tally_header *header);
 
 /* Read-only outside shards.c. */
 struct shards {

@@ -66,6 +66,20 @@ t.test("a shard resumes, and keeps its twin out meanwhile", function()
     folders.same_results(t.path("out"), single)
 end)
 
+t.test("a stopped shard's earlier result counts only if it is of the same work", function()
+    local shard = { "--shard", "1/1" }
+    t.scenario(SCENARIO)
+    finish(GATED, shard)
+    t.exits(interrupt("kill -KILL $run", GATED, shard), 137)
+    local merged = t.ulpscope({ "merge", t.path("out") })
+    t.exits(merged, 0)
+    t.contains(merged.stderr, "its earlier result is used")
+    t.exits(interrupt("kill -KILL $run", words(GATED, shard), { "--points", "1" }), 137)
+    merged = t.ulpscope({ "merge", t.path("out") })
+    t.exits(merged, 3)
+    t.contains(merged.stderr, "shard 1/1 is stale")
+end)
+
 -- "compile-error" is out from the start, and "brittle" from the third block on.
 for _, targets in ipairs({ "faulty:brittle", "faulty:compile-error,faulty:brittle" }) do
     local arguments = words(GATED, { "-t", targets })

@@ -120,6 +120,28 @@ t.test("missing and damaged shards are named, and earlier results stay", functio
     t.equal(t.read(t.path("out/run.json")), before)
 end)
 
+t.test("an earlier run's shards do not pass for those of one that failed", function()
+    local path = small_shards(2)
+    t.exits(run_shard(path, 2, 2, { "-t", "vulkan:no-such-device" }), 3)
+    refuses("shard 2/2 is stale", "run again: 2\n")
+    os.remove(t.path("out/shards/2-of-2.begun"))
+    t.exits(merge(), 0)
+
+    t.scenario("case {")
+    t.exits(run_shard(path, 1, 2, { "-t", "ieee" }), 2)
+    refuses("shard 1/2 is stale")
+    small_shards(2)
+    t.exits(merge(), 0)
+
+    t.exits(run_shard(path, 1, 3, { "-t", "vulkan:no-such-device" }), 3)
+    refuses("the latest run has 3 shards", "run again: 1-3\n")
+end)
+
+t.test("the explain command that merge prints has the shards' --flags", function()
+    run_shards(t.scenario(SMALL), 1, words({ "-t", "cc", "--flags", "cc=-ffast-math" }, LEAN))
+    t.matches(merge().stdout, "ulpscope explain [^\n]* %-%-flags '?cc=%-ffast%-math")
+end)
+
 t.test("a shard of other work is foreign", function()
     local path = small_shards(3)
     for _, example in ipairs({

@@ -50,8 +50,12 @@ class ExplainBox {
 
   aimAt(target, output, at) {
     const glob = this.item.name.replace(/[*?[\\]/g, "\\$&");
+    const flags = data.targets
+      .filter((other) => other.rawFlags && (other === target || other.name === this.item.against))
+      .flatMap((other) => ["--flags", `${other.name}=${other.rawFlags}`]);
     const words = ["ulpscope", "explain", this.item.file, "-c", glob, "-t", target.name,
-      data.explainWords, this.item.outputs.length > 1 ? ["--output", output.name] : [], at ? ["--at", at] : []];
+      data.explainWords, flags, this.item.outputs.length > 1 ? ["--output", output.name] : [],
+      at ? ["--at", at] : []];
     fill(this.command, words.flat().map(shellWord).join(" "));
   }
 
@@ -96,7 +100,9 @@ function resultColumn(item, target, index, explain) {
   const cell = (line) => {
     if (!line.cells[index]) return element("td");
     const [value, bits, ulp] = line.cells[index];
-    const error = ulp === "inf" ? "mismatch" : ulp ? `${shortNumber(ulp)} ULP` : "not judged";
+    // An f64 may be more ULP off than a double holds.
+    const areFinite = [value, line.expected].every((text) => Number.isFinite(numberOf(text)));
+    const error = ulp === "inf" && !areFinite ? "mismatch" : ulp ? `${shortNumber(ulp)} ULP` : "not judged";
     const differs = numberOf(ulp) > 0 && !isSameValue(value, line.expected);
     const aim = () => explain.aimAt(target, item.outputs[line.output], line.at);
     return element(differs ? "td.number.differs" : "td.number", {},
@@ -127,7 +133,7 @@ function caseView(item) {
     output.rows.map((row, index) => ({ output, row, target: shownTargets[index] })));
   const worst = gravest(entries, ({ row }) => row);
   const explain = new ExplainBox(item);
-  explain.aimAt(worst.target, worst.output, worst.row.worst_at);
+  explain.aimAt(worst.target, worst.output, worst.row.failing_at || worst.row.worst_at);
   const own = (file, text = file) => fileLink(`${item.folder}/${file}`, text);
   const hint = item.worst.length > 0 && element("span", {}, "Click a result below to explain that one.");
   return [

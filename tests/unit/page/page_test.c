@@ -117,6 +117,24 @@ static void each_result_is_marked_and_explained_for_its_own_output(void **state 
     finish(folder);
 }
 
+static void the_command_has_a_failing_point_and_only_its_targets_flags(void **state G_GNUC_UNUSED)
+{
+    char *folder = command_run(
+        "case 'sign' { expr = function(x) return x + 0 end, against = function(x) return x end,\n"
+        "  domain = { x = values(f32, { 1, -0.0 }) }, tolerance = 'identical' }\n"
+        "case 'far' { expr = function(x) return x end, against = function(x) return x * 0 end,\n"
+        "  domain = { x = values(f64, { 0.5 }) } }\n",
+        "-t cpu,cc:gcc --flags cc:gcc=-O1 --no-images", 1);
+    load(folder, "out/index.html");
+    EXPECT("await follow('sign'), texts('.command')",
+           "ulpscope explain scenario.lua -c sign -t cpu --at x=-0");
+    EXPECT("await follow('All cases'), await follow('far'), texts('.result small')",
+           "inf ULP|inf ULP");
+    EXPECT("all('.result')[1].click(), texts('.command')",
+           "ulpscope explain scenario.lua -c far -t cc --flags cc=-O1 --at x=0.5");
+    finish(folder);
+}
+
 #define MARKUP "</script><script>alert(1)</script><!--<img src=//x.invalid> ' # % *"
 
 static void names_stay_text(void **state G_GNUC_UNUSED)
@@ -195,6 +213,7 @@ int main(void)
         cmocka_unit_test(the_matrix_sorts_and_filters),
         cmocka_unit_test(a_case_flips_and_can_be_explained),
         cmocka_unit_test(each_result_is_marked_and_explained_for_its_own_output),
+        cmocka_unit_test(the_command_has_a_failing_point_and_only_its_targets_flags),
         cmocka_unit_test(names_stay_text),
         cmocka_unit_test(a_thousand_cases_are_drawn_a_page_at_a_time),
         cmocka_unit_test(tables_put_the_worst_first_and_sort_numbers),
