@@ -68,6 +68,18 @@ static double share_of_crossing(const struct ruler *ruler, double value, bool pa
     return (before + after) / 2;
 }
 
+/* A position's input is drawn at its middle, so a value between two inputs lies between middles,
+ * and not on the edge that the two share. */
+static double share_between_inputs(const struct plot_axis *axis, double share, double value)
+{
+    if (axis->spacing != SPACING_POSITION)
+        return share;
+    double half = 0.5 / (double)axis->count, edge = round(share / (2 * half)) * 2 * half;
+    double before = plot_axis_value_at(axis, fmax(edge - half, 0));
+    double part = (value - before) / (plot_axis_value_at(axis, edge + half) - before);
+    return part >= 0 && part <= 1 ? edge + (2 * part - 1) * half : share;
+}
+
 static void add_value(struct ticks *ticks, const struct ruler *ruler, double value, char *label)
 {
     if (!(value >= ruler->low && value <= ruler->high)) {
@@ -78,7 +90,7 @@ static void add_value(struct ticks *ticks, const struct ruler *ruler, double val
     double end = share_of_crossing(ruler, value, true);
     /* The NaNs lie beyond an infinity. */
     double share = !isinf(value) ? (start + end) / 2 : start < 1 - end ? end : start;
-    ticks_add(ticks, share, label);
+    ticks_add(ticks, start == end ? share_between_inputs(ruler->axis, share, value) : share, label);
 }
 
 static void add_round_values(struct ticks *ticks, const struct ruler *ruler, bool is_whole)
