@@ -7,7 +7,8 @@
 static const struct manager {
     const char *name;
     enum status (*write)(const struct farm_job *job, GString *text, struct error *err);
-} managers[] = {{"slurm", slurm_script}, {"openjd", openjd_template}};
+    bool keeps_working_folder;
+} managers[] = {{"slurm", slurm_script, true}, {"openjd", openjd_template, false}};
 
 static const struct manager *find_manager(const char *name)
 {
@@ -59,11 +60,28 @@ static char *absolute_path(const char *path)
     return g_path_is_absolute(path) ? g_strdup(path) : g_build_filename(here, path, NULL);
 }
 
-static void add_option(GStrvBuilder *words, const struct given_option *given)
+/* A list of targets, with each replay's path made absolute. */
+static char *anchor_replays(const char *list)
 {
-    g_autofree char *path = g_str_equal(given->name, "junit") ? absolute_path(given->value) : NULL;
-    g_autofree char *word =
-        g_strconcat("--", given->name, given->value ? "=" : NULL, path ? path : given->value, NULL);
+    g_auto(GStrv) parts = g_strsplit(list, ",", -1);
+    for (char **part = parts; *part; part++) {
+        if (!g_str_has_prefix(*part + strspn(*part, " "), TARGET_REPLAY_PREFIX))
+            continue;
+        g_autofree char *path = absolute_path(strchr(*part, ':') + 1);
+        g_free(*part);
+        *part = g_strconcat(TARGET_REPLAY_PREFIX, path, NULL);
+    }
+    return g_strjoinv(",", parts);
+}
+
+static void add_option(GStrvBuilder *words, const struct given_option *given,
+                       const struct manager *manager)
+{
+    bool needs_anchor = g_str_equal(given->name, "target") && !manager->keeps_working_folder;
+    g_autofree char *value = g_str_equal(given->name, "junit") ? absolute_path(given->value)
+                             : needs_anchor                    ? anchor_replays(given->value)
+                                                               : g_strdup(given->value);
+    g_autofree char *word = g_strconcat("--", given->name, value ? "=" : NULL, value, NULL);
     g_strv_builder_add(words, word);
 }
 
@@ -73,13 +91,14 @@ static void sort_words(const struct options *options, GStrvBuilder *run, GStrvBu
         g_autofree char *path = absolute_path(options->operands->pdata[i]);
         g_strv_builder_add(run, path);
     }
+    const struct manager *manager = find_manager(options->operands->pdata[0]);
     unsigned of_finish = options->each_node ? OPTIONS_EXIT : OPTIONS_EXIT | OPTIONS_VERDICTS;
     for (unsigned i = 0; i < options->given->len; i++) {
         const struct given_option *given = &g_array_index(options->given, struct given_option, i);
         if (given->group & (of_finish | OPTIONS_CSV))
-            add_option(finish, given);
+            add_option(finish, given, manager);
         if (given->group & OPTIONS_OF_RUN & ~(of_finish | OPTIONS_OUT))
-            add_option(run, given);
+            add_option(run, given, manager);
     }
 }
 

@@ -319,6 +319,14 @@ t.test("a closed pipe loses no file", function()
     t.truthy(t.exists(t.path("out/diff/diff.csv")) and t.exists(t.path("out/compare/nodes.csv")))
 end)
 
+t.test("an OpenJD template finds a recording from any folder", function()
+    local path, here = t.scenario(SCENARIO), { cwd = t.path() }
+    t.ulpscope({ "run", path, "-t", "ieee", "--record", "--no-images", "-o", "r" }, here)
+    local job = t.ulpscope(
+        { "farm", "openjd", path, "--shards", "1", "-t", "cpu,replay:r/ieee.ulprec" }, here)
+    t.contains(job.stdout, "=cpu,replay:" .. t.path("r/ieee.ulprec"))
+end)
+
 t.test("the steps of an OpenJD template give a single run's results", function()
     local arguments = { t.scenario(SCENARIO), "-t", "cpu", "-D", "x=a 'b' $c", "--no-images" }
     local job = t.ulpscope(words({ "farm", "openjd", "--shards", "3", "-o", "out", "--exit-zero" },
