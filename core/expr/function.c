@@ -20,6 +20,28 @@ static int logarithm(mpfr_ptr result, mpfr_srcptr x, mpfr_rnd_t rounding)
     return ternary;
 }
 
+/* Where most of its bits are ones, MPFR's erf is a long series, and its erfc a short one. */
+static int error_function(mpfr_ptr result, mpfr_srcptr x, mpfr_rnd_t rounding)
+{
+    double size = fabs(mpfr_get_d(x, MPFR_RNDN)), bits = (double)mpfr_get_prec(result);
+    double ones = 1.44 * size * size; /* erfc is below e^-x^2 */
+    if (!(size > 16 && ones < bits && ones > bits / 2))
+        return mpfr_erf(result, x, rounding);
+    bool is_negative = mpfr_signbit(x);
+    mpfr_t magnitude, rest;
+    mpfr_init2(magnitude, mpfr_get_prec(x));
+    mpfr_init2(rest, (mpfr_prec_t)(bits - ones) + 8);
+    mpfr_abs(magnitude, x, MPFR_RNDN);
+    mpfr_erfc(rest, magnitude, MPFR_RNDZ);
+    /* Rounded to odd, so that the difference rounds as the true one would. */
+    mpfr_prec_round(rest, mpfr_get_prec(rest) + 1, MPFR_RNDN);
+    mpfr_nextabove(rest);
+    int ternary = is_negative ? mpfr_sub_ui(result, rest, 1, rounding)
+                              : mpfr_ui_sub(result, 1, rest, rounding);
+    mpfr_clears(magnitude, rest, (mpfr_ptr)NULL);
+    return ternary;
+}
+
 static float reciprocal_root_f32(float x)
 {
     return 1 / sqrtf(x);
@@ -179,7 +201,8 @@ static const struct function_rule rules[OP_COUNT] = {
     },
 
     [OP_ERF] = {
-        NAMED(erf), .most_operand_bits = ERF_BITS, .shape = SHAPE_RISING, .slope = SLOPE_TWO,
+        .mpfr = error_function, .host_f32 = erff, .host_f64 = erf,
+        .most_operand_bits = ERF_BITS, .shape = SHAPE_RISING, .slope = SLOPE_TWO,
         .limits = {-1, 1},
         .precise_formula = NEAR_AND_FAR "where(size < 2.5, near, copysign(1 - far, x))",
         .narrow_formula = "size = abs(x); copysign(where(size < 1, erf(size), 1 - erfc(size)), x)",

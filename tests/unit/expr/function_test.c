@@ -86,11 +86,26 @@ static void host_forms_are_the_same_function(void **state G_GNUC_UNUSED)
                 check_host_forms(op, i < count ? points[i] : -points[i - count], points[k]);
 }
 
+static void erf_next_to_1_rounds_as_mpfr_does(void **state G_GNUC_UNUSED)
+{
+    MPFR_DECL_INIT(x, 53);
+    MPFR_DECL_INIT(got, 1024);
+    MPFR_DECL_INIT(right, 1024);
+    for (int k = 0; k < 120; k++) {
+        mpfr_set_d(x, (k % 2 ? -1 : 1) * (17 + k * 0.0917), MPFR_RNDN);
+        mpfr_rnd_t rounding = (mpfr_rnd_t[]){MPFR_RNDN, MPFR_RNDU, MPFR_RNDD}[k % 3];
+        int ternary = function_rule(OP_ERF)->mpfr(got, x, rounding);
+        expect(ternary * mpfr_erf(right, x, rounding) > 0 && mpfr_equal_p(got, right), OP_ERF,
+               "its digits");
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(edges_starts_and_limits_are_true),
         cmocka_unit_test(host_forms_are_the_same_function),
+        cmocka_unit_test(erf_next_to_1_rounds_as_mpfr_does),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
