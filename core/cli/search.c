@@ -110,7 +110,7 @@ void search_suite(const struct options *options, const struct lineup *lineup,
                                                options->search_seconds);
     if (left == 0)
         terminal_warn("--search has nothing to do: no domain leaves out a point within its bounds, "
-                      "or its baseline is a replay");
+                      "or its axes are zipped, or its baseline is a replay");
     else if (!options->quiet)
         terminal_say(message);
 

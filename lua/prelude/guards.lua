@@ -73,7 +73,7 @@ end
 --- Stands for -0, or for a hex integer of 16 digits or more.
 ---@param text string
 ---@return integer
-local function numeral(text)
+function guards.numeral(text)
   local number = tonumber(text) --[[@as integer]]
   if text == "-0" then
     report.warn("to Lua, -0 is the integer 0, which has no sign; write -0.0")
@@ -98,7 +98,7 @@ function guards.for_chunk()
     end
     return value
   end
-  return test, refuse_condition, guards.equal, guards.key, loop_bound, numeral
+  return test, refuse_condition, guards.equal, guards.key, loop_bound, guards.numeral
 end
 
 return guards

@@ -3,6 +3,7 @@
 local axes = require "prelude.axes"
 local cases = require "prelude.cases"
 local functions = require "prelude.functions"
+local guards = require "prelude.guards"
 local library = require "prelude.library"
 local native = require "native"
 local report = require "prelude.report"
@@ -42,6 +43,9 @@ end
 ---@param text string
 ---@return string|number
 local function read_value(text)
+  if text:find("^0[xX]%x+$") then
+    return guards.numeral(text)
+  end
   local exponent = text:match("^2%^(%-?%d+)$")
   local number = exponent and 2 ^ tonumber(exponent) or text == "-0" and -0.0 or tonumber(text)
   local has_lost_digits = math.type(number) == "float" and text:find("^[-+]?%d%d+$")

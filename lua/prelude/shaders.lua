@@ -212,22 +212,19 @@ local function functions_of(shader, options)
   })
 end
 
---- The parameters of a shader's function, if each is among the names and they are that many.
+--- The inputs in the order of a shader's function, if an overload that takes them has their names.
 ---@param f any
----@param names table<string, any>
----@param count integer
----@return string[]?
-function shaders.parameters_among(f, names, count)
+---@param by_name table<string, userdata>
+---@param count integer of the inputs
+---@return userdata[]?
+function shaders.arguments_by_name(f, by_name, count)
   for _, overload in ipairs(overloads_of[f] or {}) do
-    local parameters, all_match = {}, true
+    local arguments = { n = count }
     for _, parameter in ipairs(overload) do
-      if parameter.is_in then
-        parameters[#parameters + 1] = parameter.name
-        all_match = all_match and names[parameter.name] ~= nil
-      end
+      arguments[#arguments + 1] = parameter.is_in and by_name[parameter.name] or nil
     end
-    if all_match and #parameters == count then
-      return parameters
+    if #arguments == count and fit(overload, arguments) then
+      return arguments
     end
   end
 end

@@ -30,10 +30,9 @@ local function arguments_for(f, inputs, place)
     in_order[i] = values.new { trace.input(input.name, input.axis.type) }
     by_name[input.name], names[i] = in_order[i], input.name
   end
-  local parameters = shaders.parameters_among(f, by_name, #inputs)
-    or type(f) == "function" and native.parameters(f) or {}
+  local parameters = type(f) == "function" and native.parameters(f) or {}
   if #parameters == 0 or #parameters == 1 and #inputs == 1 then
-    return in_order
+    return shaders.arguments_by_name(f, by_name, #inputs) or in_order
   end
   local arguments = {}
   for i, parameter in ipairs(parameters) do

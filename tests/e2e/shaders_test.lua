@@ -77,7 +77,9 @@ end)
 
 t.test("a shader's function as a baseline takes the inputs by name, if it has theirs", function()
     local run = t.run_scenario([=[
-        local s = glsl [[float named(float y, float x) { return x - y; }
+        local s = glsl [[double named(double x, double y) { return x - y; }
+                         float named(float y, float x) { return x - y; }
+                         vec2 other(vec2 y, vec2 x) { return x - y; }
                          float other(float a, float b) { return a - b; }]]
         for _, name in ipairs { "named", "other" } do
             case(name) { expr = function(x, y) return x - y end, against = s[name],
