@@ -87,8 +87,9 @@ bool sheet_has_worst(const struct row_result *row)
 
 bool sheet_worst_has_size(const struct row_result *row, double error_in_bin)
 {
-    /* A worst point that the bins know no size for was flushed. */
-    return !row->counts[COUNT_MISMATCH] && fabs(error_in_bin) >= 0.9 * MIN(row->max_ulp, 1e38);
+    /* A worst point that the bins know no size for was flushed. max_ulp has six decimals. */
+    return !row->counts[COUNT_MISMATCH] &&
+           fabs(error_in_bin) >= 0.9 * MIN(row->max_ulp - 5e-7, 1e38);
 }
 
 void sheet_key_marks(struct sheet *sheet, int x, int baseline)

@@ -76,7 +76,11 @@ static double share_between_inputs(const struct plot_axis *axis, double share, d
         return share;
     double half = 0.5 / (double)axis->count, edge = round(share / (2 * half)) * 2 * half;
     double before = plot_axis_value_at(axis, fmax(edge - half, 0));
-    double part = (value - before) / (plot_axis_value_at(axis, edge + half) - before);
+    double after = plot_axis_value_at(axis, edge + half);
+    double part =
+        axis->source && axis->source->kind == AXIS_LOGRANGE
+            ? (log(fabs(value)) - log(fabs(before))) / (log(fabs(after)) - log(fabs(before)))
+            : (value - before) / (after - before);
     return part >= 0 && part <= 1 ? edge + (2 * part - 1) * half : share;
 }
 
