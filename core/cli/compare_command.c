@@ -149,6 +149,9 @@ static enum exit_code report_comparison(const GArray *outcomes, size_t unread,
         .subject = &comparison,
     };
     enum exit_code code = findings_conclude(&conclusion, options);
+    /* A driver that does not start is a kind of its own, and so never the odd one out. */
+    if (code == EXIT_CODE_OK && comparison.rows_broken > 0)
+        code = EXIT_CODE_INCOMPLETE;
     comparison_clear(&comparison);
     return code;
 }

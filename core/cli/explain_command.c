@@ -6,6 +6,7 @@
 #include "core/cli/explain_text.h"
 #include "core/cli/out_path.h"
 #include "core/cli/own_file.h"
+#include "core/cli/target_words.h"
 #include "core/cli/terminal.h"
 #include "core/explain/wording.h"
 
@@ -39,6 +40,23 @@ static char *glob_of(const char *name)
     return g_string_free(glob, false);
 }
 
+static void append_baseline_flags(GString *command, const char *baseline, const char *target_name,
+                                  const struct options *options)
+{
+    struct target_words words;
+    struct target target;
+    struct error ignored;
+    target_words_parse(&words, options, &ignored);
+    if (target_parse(baseline, &target, &ignored) == STATUS_OK) {
+        target_words_give_flags(&words, &target);
+        g_autofree char *spelling = target_spelling(&target);
+        g_autofree char *assignment = g_strconcat(spelling, "=", target.options.flags, NULL);
+        if (*target.options.flags && !g_str_equal(spelling, target_name))
+            append_word(command, " --flags", assignment);
+    }
+    target_words_clear(&words);
+}
+
 char *explain_command_line(const struct case_spec *spec, uint32_t output, const char *place,
                            const char *target_name, const char *flags,
                            const struct options *options)
@@ -58,6 +76,8 @@ char *explain_command_line(const struct case_spec *spec, uint32_t output, const 
         append_word(command, " -D", options->defines->pdata[i]);
     if (*flags && !g_str_has_prefix(target_name, "replay:"))
         append_word(command, " --flags", assignment);
+    if (options && spec->baseline == BASELINE_TARGET)
+        append_baseline_flags(command, spec->against_target, target_name, options);
     return g_string_free(command, false);
 }
 

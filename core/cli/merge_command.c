@@ -40,6 +40,7 @@ static enum status prepare(struct merger *merger, const struct options *options,
                            struct error *err)
 {
     const char *path = options->operands->pdata[0];
+    publication_void_report(options);
     enum status status = shards_open(&merger->shards, path, terminal_warn, err);
     if (status != STATUS_OK)
         return status;

@@ -3,6 +3,7 @@
 #include "core/cli/own_file.h"
 #include "core/cli/suggest.h"
 #include "core/cli/target_words.h"
+#include "core/cli/terminal.h"
 #include "core/cli/verdicts.h"
 #include "core/page/run_page.h"
 #include "core/report/junit.h"
@@ -32,15 +33,8 @@ static GStrv list_raw_flags(const struct report_plan *plan, const struct options
     struct error ignored;
     target_words_parse(&words, options, &ignored);
     GStrv list = g_new0(char *, plan->target_count + 1);
-    for (size_t i = 0; i < plan->target_count; i++) {
-        struct target target = {0};
-        if (i < plan->shown_count && words.targets->len == plan->shown_count)
-            target = g_array_index(words.targets, struct target, i); /* as --flags spells it */
-        else
-            target_parse(plan->targets[i].name, &target, &ignored);
-        target_words_give_flags(&words, &target);
-        list[i] = g_strdup(target.options.flags);
-    }
+    for (size_t i = 0; i < plan->target_count; i++)
+        list[i] = target_words_recall_flags(&words, plan->targets[i].name, plan->targets[i].flags);
     target_words_clear(&words);
     return list;
 }
@@ -78,6 +72,13 @@ enum status publication_add_case(struct publication *publication, size_t index,
         run_page_add_case(publication->page, index, result);
     case_result_destroy(result);
     return status;
+}
+
+void publication_void_report(const struct options *options)
+{
+    if (options->junit && own_file_has_mark(options->junit, JUNIT_MARK) &&
+        truncate(options->junit, 0) != 0)
+        terminal_warn("the earlier --junit report cannot be emptied");
 }
 
 static enum status check_replaceable(const char *junit_path, struct error *err)

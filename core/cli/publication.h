@@ -25,5 +25,8 @@ enum status publication_publish(struct publication *publication, struct error *e
 enum exit_code publication_conclude(const struct publication *publication,
                                     const struct options *options, const char *folder_path);
 
+/* Empties an earlier --junit report, so that it cannot pass for that of a command that fails. */
+void publication_void_report(const struct options *options);
+
 /* Refuses, before any work, a --junit file that could not be written, or holds something else. */
 enum status publication_check(const struct options *options, struct error *err);

@@ -43,13 +43,11 @@ enum status run_check_shard_options(const struct options *options, struct error 
 static enum status announce_shard(const struct job *job, struct error *err)
 {
     const struct options *options = job->options;
+    shard_output_supersede(job->folder_path, options->shard);
     if (options->junit || options->suggest)
         return error_set(err, STATUS_BAD_INPUT, "a shard has no verdicts; give --%s to merge",
                          options->junit ? "junit" : "suggest");
-    if (run_check_shard_options(options, err) != STATUS_OK)
-        return STATUS_BAD_INPUT;
-    shard_output_supersede(job->folder_path, options->shard);
-    return STATUS_OK;
+    return run_check_shard_options(options, err);
 }
 
 static enum status open_folder(struct job *job, struct error *err)
@@ -86,6 +84,7 @@ static enum status prepare(struct job *job, struct error *err)
     const struct options *options = job->options;
     job->folder_path = options->out ? out_path_expand(options->out, g_get_host_name())
                                     : out_path_default(options->operands->pdata[0]);
+    publication_void_report(options);
     bool is_shard = options->shard.count > 0;
     enum status status = is_shard ? announce_shard(job, err) : STATUS_OK;
     if (status == STATUS_OK)

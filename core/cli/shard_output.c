@@ -7,7 +7,6 @@
 
 #include <fcntl.h>
 #include <inttypes.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 struct shard_output {
@@ -25,25 +24,22 @@ static char *path_of(const struct shard_output *output, const char *suffix)
     return g_build_filename(output->folder, name, NULL);
 }
 
+/* In place, since a full disk would leave no file at all. Without the folder, there is no earlier
+ * run to be told from. */
+static void write_begun(const char *path, const char *ending)
+{
+    int fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC, 0666);
+    if (fd < 0)
+        return;
+    dprintf(fd, "%" PRId64 "%s", g_get_real_time(), ending);
+    close(fd);
+}
+
 void shard_output_supersede(const char *folder, struct shard_choice shard)
 {
     g_autofree char *name = shard_file_name(shard.number, shard.count, SHARD_BEGUN_SUFFIX);
     g_autofree char *path = g_build_filename(folder, SHARDS_FOLDER, name, NULL);
-    /* Without the folder, there is no earlier run. */
-    int fd = open(path, O_WRONLY | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0666);
-    if (fd < 0)
-        return;
-    /* By this node's clock, as shards are dated, and not by the file server's. */
-    struct timespec now;
-    clock_gettime(CLOCK_REALTIME, &now);
-    futimens(fd, (struct timespec[]){now, now});
-    close(fd);
-}
-
-static void let_result_count(const struct shard_output *output)
-{
-    g_autofree char *path = path_of(output, SHARD_BEGUN_SUFFIX);
-    unlink(path);
+    write_begun(path, "");
 }
 
 enum status shard_output_open(const char *folder, struct shard_choice shard,
@@ -81,8 +77,9 @@ enum status shard_output_begin(struct shard_output *output, const struct workloa
                                struct error *err)
 {
     output->workload = workload;
+    g_autofree char *begun = path_of(output, SHARD_BEGUN_SUFFIX);
     if (shard_is_of_same_work(output->path, &workload->header))
-        let_result_count(output);
+        write_begun(begun, SHARD_SAME_WORK);
     return tally_writer_create(output->path, &workload->header, &output->writer, err);
 }
 
@@ -109,8 +106,9 @@ enum status shard_output_add(struct shard_output *output, size_t share,
 enum status shard_output_publish(struct shard_output *output, struct error *err)
 {
     enum status status = tally_writer_finish(output->writer, true, err);
+    g_autofree char *begun = path_of(output, SHARD_BEGUN_SUFFIX);
     if (status == STATUS_OK)
-        let_result_count(output);
+        unlink(begun);
     return status;
 }
 

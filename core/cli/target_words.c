@@ -4,6 +4,7 @@
 
 struct flag_rule {
     char *spelling;
+    char *named_device; /* NULL if it has an index */
     const char *flags;
     bool is_used;
 };
@@ -81,6 +82,8 @@ static enum status add_flag_rule(struct target_words *words, const char *assignm
         return error_set(err, STATUS_BAD_INPUT, "--flags: %s takes no compiler flags",
                          target.backend);
     struct flag_rule rule = {.spelling = target_spelling(&target), .flags = flags};
+    unsigned index;
+    rule.named_device = target_device_index(&target, &index) ? NULL : g_strdup(target.device);
     g_array_append_val(words->flag_rules, rule);
 
     size_t size = 0;
@@ -121,8 +124,10 @@ enum status target_words_parse(struct target_words *words, const struct options 
 
 void target_words_clear(struct target_words *words)
 {
-    for (unsigned i = 0; words->flag_rules && i < words->flag_rules->len; i++)
+    for (unsigned i = 0; words->flag_rules && i < words->flag_rules->len; i++) {
         g_free(rule_at(words, i)->spelling);
+        g_free(rule_at(words, i)->named_device);
+    }
     g_clear_pointer(&words->flag_rules, g_array_unref);
     g_clear_pointer(&words->targets, g_array_unref);
 }
@@ -140,6 +145,26 @@ void target_words_give_flags(struct target_words *words, struct target *target)
             g_strlcat(flags, " ", sizeof target->options.flags);
         g_strlcat(flags, rule->flags, sizeof target->options.flags);
     }
+}
+
+char *target_words_recall_flags(const struct target_words *words, const char *name,
+                                const char *all_flags)
+{
+    GString *flags = g_string_new(NULL);
+    for (unsigned i = 0; i < words->flag_rules->len; i++) {
+        const struct flag_rule *rule = rule_at(words, i);
+        struct target target;
+        struct error ignored;
+        if (target_parse(name, &target, &ignored) != STATUS_OK)
+            break;
+        /* Only the flags themselves still tell which device a name stood for. */
+        if (rule->named_device && all_flags && strstr(all_flags, rule->flags))
+            g_strlcpy(target.device, rule->named_device, sizeof target.device);
+        g_autofree char *spelling = target_spelling(&target);
+        if (g_str_equal(spelling, rule->spelling))
+            g_string_append_printf(flags, "%s%s", flags->len ? " " : "", rule->flags);
+    }
+    return g_string_free(flags, false);
 }
 
 enum status target_words_check_flags(const struct target_words *words, struct error *err)

@@ -16,6 +16,11 @@ void target_words_clear(struct target_words *words);
 /* Gives target the --flags that are spelled as it is. */
 void target_words_give_flags(struct target_words *words, struct target *target);
 
+/* The --flags that a target was given, from its canonical name and all its flags, as results keep
+ * them. The caller frees it. */
+char *target_words_recall_flags(const struct target_words *words, const char *name,
+                                const char *all_flags);
+
 /* Refuses --flags that no target has been given. */
 enum status target_words_check_flags(const struct target_words *words, struct error *err);
 

@@ -30,6 +30,7 @@ static void add_member(struct subject *subject, struct member member)
     bool fails = outcome_row_fails(member.row);
     member.node->rows_failing += fails;
     subject->has_failure |= fails;
+    subject->has_error |= g_str_equal(member.row->status, row_status_name(ROW_ERROR));
     unsigned index = 0;
     while (index < subject->groups->len &&
            !is_alike(row_of(subject->groups->pdata[index]), member.row))
@@ -185,6 +186,7 @@ static void judge_subject(struct comparison *comparison, struct subject *subject
         is_undecided |= same_work->len > 1 && judge_groups(same_work);
     }
     comparison->rows_failing += subject->has_failure;
+    comparison->rows_broken += subject->has_error;
     comparison->rows_compared += members > works;
     comparison->rows_differing += differs;
     comparison->rows_undecided += is_undecided;

@@ -33,6 +33,7 @@ struct comparison {
     size_t rows_compared;   /* two nodes did the same work */
     size_t rows_differing;  /* nodes differ */
     size_t rows_failing;    /* some node fails */
+    size_t rows_broken;     /* some node has an error, and so no result to compare */
     size_t rows_undecided;  /* kin differ, and have no majority */
     size_t rows_redefined;  /* expressions or inputs differ, so that not all nodes were compared */
     size_t rows_incomplete; /* some node that has the target lacks the row */

@@ -31,6 +31,8 @@ char *comparison_verdict(const struct comparison *comparison, size_t unread_resu
         g_strdup_printf("the status is fail, unresolved or error, on %zu of %u nodes",
                         comparison->failing_count, comparison->nodes->len);
     add_caveat(text, comparison->rows_failing, failing);
+    add_caveat(text, comparison->rows_broken,
+               "some node has an error, and so no result to compare");
     add_caveat(text, comparison->rows_undecided,
                "nodes with the same device and driver disagree, and have no majority");
     add_caveat(text, comparison->rows_redefined,

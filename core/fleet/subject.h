@@ -9,7 +9,7 @@ struct member {
 };
 
 struct subject {
-    bool has_failure;
+    bool has_failure, has_error;
     GPtrArray *groups; /* largest first; each is a GArray of the struct member that compute alike */
 };
 

@@ -5,7 +5,6 @@
 #include "core/store/stored_tally.h"
 
 #include <inttypes.h>
-#include <sys/stat.h>
 
 enum {
     MAX_FAULTS_LISTED = 12,
@@ -18,7 +17,8 @@ struct sighting {
     struct tally_file *file; /* NULL unless it is whole */
     char *fault;             /* NULL if it is whole or missing */
     bool is_under_way;
-    int64_t begun_microseconds; /* 0 unless an attempt that did not finish supersedes file */
+    int64_t begun_microseconds; /* of an attempt that did not finish, or 0 */
+    bool is_stale;              /* that attempt was of other work than file, or could not tell */
 };
 
 static void sighting_destroy(void *pointer)
@@ -49,6 +49,17 @@ static void open_sighting(struct sighting *sighting, const char *path)
     g_clear_pointer(&sighting->file, tally_file_close);
 }
 
+static void read_begun(struct sighting *sighting, const char *path)
+{
+    g_autofree char *text = NULL;
+    char *rest = "";
+    int64_t time =
+        g_file_get_contents(path, &text, NULL, NULL) ? g_ascii_strtoll(text, &rest, 10) : 0;
+    sighting->begun_microseconds = time > 0 ? time : INT64_MAX; /* as a full disk leaves it */
+    sighting->is_stale = !g_str_equal(rest, SHARD_SAME_WORK);
+    sighting->is_under_way = true;
+}
+
 /* sightings is keyed by a shard's file name without its suffix. */
 static void sight(GHashTable *sightings, const char *folder, const char *name)
 {
@@ -72,12 +83,10 @@ static void sight(GHashTable *sightings, const char *folder, const char *name)
         g_hash_table_insert(sightings, g_steal_pointer(&stem), sighting);
     }
     g_autofree char *path = g_build_filename(folder, name, NULL);
-    struct stat mark;
     if (is_finished)
         open_sighting(sighting, path);
-    else if (is_begun && stat(path, &mark) == 0)
-        sighting->begun_microseconds =
-            mark.st_mtim.tv_sec * G_USEC_PER_SEC + mark.st_mtim.tv_nsec / 1000;
+    else if (is_begun)
+        read_begun(sighting, path);
     else
         sighting->is_under_way = true;
 }
@@ -136,7 +145,7 @@ static const struct tally_header *usual_header(struct sighting *const *set, size
     const struct tally_header *usual = NULL;
     size_t most = 0;
     for (size_t i = 0; i < count; i++) {
-        if (!set[i] || !set[i]->file || set[i]->begun_microseconds)
+        if (!set[i] || !set[i]->file || set[i]->is_stale)
             continue;
         const struct tally_header *header = &set[i]->file->header;
         GString *text = g_string_new(NULL);
@@ -162,7 +171,7 @@ static char *fault_of(const struct sighting *sighting, const struct tally_header
         return g_strdup(sighting->fault);
     if (!sighting->file)
         return g_strdup("is missing: it has begun, but not finished");
-    if (sighting->begun_microseconds)
+    if (sighting->is_stale)
         return g_strdup("is stale: it was run again, and that failed or did not finish (to use the "
                         "earlier result, remove its " SHARD_BEGUN_SUFFIX " file)");
     g_autofree char *difference = header_difference(&sighting->file->header, usual);

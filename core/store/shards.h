@@ -9,8 +9,9 @@
 #define SHARD_SUFFIX ".tally"
 #define SHARD_LOCK_SUFFIX ".lock"
 #define SHARD_CHECKPOINT_SUFFIX ".checkpoint"
-/* An empty file, dated when the shard began. While it is there, an earlier result does not count.
- */
+/* Left by an attempt until it finishes: when it began, in microseconds, and then SHARD_SAME_WORK if
+ * the earlier result may stand for it. */
+#define SHARD_SAME_WORK " same"
 #define SHARD_BEGUN_SUFFIX ".begun"
 
 /* Such as "3-of-8.tally"; the caller frees it. */

@@ -43,8 +43,9 @@ end
 ---@param text string
 ---@return string|number
 local function read_value(text)
-  if text:find("^0[xX]%x+$") then
-    return guards.numeral(text)
+  local sign, hex = text:match("^([-+]?)(0[xX]%x+)$")
+  if hex then
+    return (sign == "-" and -1 or 1) * guards.numeral(hex)
   end
   local exponent = text:match("^2%^(%-?%d+)$")
   local number = exponent and 2 ^ tonumber(exponent) or text == "-0" and -0.0 or tonumber(text)

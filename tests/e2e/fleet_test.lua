@@ -264,6 +264,15 @@ t.test("--progress speaks to farm managers", function()
     end
 end)
 
+t.test("compare does not pass nodes that have no result", function()
+    t.exits(t.ulpscope({ "run", t.scenario(SCENARIO), "-t", "cc", "--flags", "cc=--no-such-flag",
+        "--no-images", "-o", t.path("farm/n1") }), 3)
+    copy(t.path("farm/n1"), "farm/n2")
+    local run = compare("farm")
+    t.exits(run, 3)
+    t.contains(run.stdout, "In 3 rows, some node has an error")
+end)
+
 t.test("--junit is XML with a test for each row", function()
     local file = t.path("reports/junit.xml")
     local markup = [[ case "<a&\"\u{FFFF}>" { expr = function() return f32(1) end }]]
@@ -305,6 +314,9 @@ t.test("--junit replaces a report, and no other file", function()
     t.exits(run(report), 0)
     t.exits(run(report), 0)
     t.contains(t.read(report), 'tests="3"')
+    t.scenario("case {")
+    t.exits(run(report), 2)
+    t.equal(t.read(report), "")
 end)
 
 t.test("a closed pipe loses no file", function()

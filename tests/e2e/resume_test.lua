@@ -70,6 +70,7 @@ t.test("a stopped shard's earlier result counts only if it is of the same work",
     local shard = { "--shard", "1/1" }
     t.scenario(SCENARIO)
     finish(GATED, shard)
+    finish(GATED, { "--shard", "1/2" })
     t.exits(interrupt("kill -KILL $run", GATED, shard), 137)
     local merged = t.ulpscope({ "merge", t.path("out") })
     t.exits(merged, 0)

@@ -127,6 +127,8 @@ t.test("an earlier run's shards do not pass for those of one that failed", funct
     os.remove(t.path("out/shards/2-of-2.begun"))
     t.exits(merge(), 0)
 
+    t.exits(run_shard(path, 2, 2, { "-t", "ieee", "--search", "1" }), 2)
+    refuses("shard 2/2 is stale")
     t.scenario("case {")
     t.exits(run_shard(path, 1, 2, { "-t", "ieee" }), 2)
     refuses("shard 1/2 is stale")
@@ -135,11 +137,21 @@ t.test("an earlier run's shards do not pass for those of one that failed", funct
 
     t.exits(run_shard(path, 1, 3, { "-t", "vulkan:no-such-device" }), 3)
     refuses("the latest run has 3 shards", "run again: 1-3\n")
+    small_shards(2)
+    t.exits(t.execute({ "touch", t.path("out/shards/1-of-3.begun") }), 0) -- as copying would
+    t.exits(merge(), 0)
 end)
 
 t.test("the explain command that merge prints has the shards' --flags", function()
     run_shards(t.scenario(SMALL), 1, words({ "-t", "cc", "--flags", "cc=-ffast-math" }, LEAN))
     t.matches(merge().stdout, "ulpscope explain [^\n]* %-%-flags '?cc=%-ffast%-math")
+end)
+
+t.test("that command has the flags of a device given by name, and of the baseline", function()
+    local run = t.run_scenario((SMALL:gsub("tolerance", 'against = "cc/strict", %0')), words(LEAN,
+        { "-t", "cc:gcc/fast,cc:gcc/fast", "--flags", "cc:gcc/fast=-O1",
+            "--flags", "cc/strict=-O0" }))
+    t.matches(run.stdout, "ulpscope explain [^\n]* %-%-flags cc/fast=%-O1 %-%-flags cc/strict=%-O0")
 end)
 
 t.test("a shard of other work is foreign", function()
