@@ -3,18 +3,13 @@
 
 #include <inttypes.h>
 
-static bool is_random(const struct axis *axis)
-{
-    return axis->kind == AXIS_RANDOM || axis->kind == AXIS_RANDOM_BITS;
-}
-
 /* Why two axes are one dimension of the grid; NULL if they are not. */
 static const char *reason_to_move_together(const struct domain *domain, const struct axis *a,
                                            const struct axis *b)
 {
     if (domain->zip)
         return "zip = true pairs them up";
-    if (is_random(a) && is_random(b))
+    if (axis_is_random(a) && axis_is_random(b))
         return "random axes share one count";
     if (a->kind == AXIS_FILE && b->kind == AXIS_FILE && a->file == b->file)
         return "they come from one file, row by row";

@@ -51,6 +51,11 @@ enum status axis_values(struct axis *axis, enum type type, const uint64_t *value
 void axis_specials(struct axis *axis, enum type type);
 void axis_clear(struct axis *axis);
 
+static inline bool axis_is_random(const struct axis *axis)
+{
+    return axis->kind == AXIS_RANDOM || axis->kind == AXIS_RANDOM_BITS;
+}
+
 /* Lays the axes out as a grid, the first varying fastest. Random axes move together, as do the
  * axes of one file, and all axes under zip. */
 enum status domain_arrange(struct domain *domain, uint64_t max_points, struct error *err);

@@ -2,16 +2,11 @@
 
 #include "core/case/order.h"
 
-static bool is_random(const struct axis *axis)
-{
-    return axis->kind == AXIS_RANDOM || axis->kind == AXIS_RANDOM_BITS;
-}
-
 /* Zipped to another axis that is in order, it may stand in some relation to that one. */
 static bool is_tied(const struct domain *domain, uint32_t axis)
 {
     for (uint32_t k = 0; domain->zip && k < domain->axis_count; k++)
-        if (k != axis && !is_random(&domain->axes[k]) && !is_random(&domain->axes[axis]))
+        if (k != axis && !axis_is_random(&domain->axes[k]) && !axis_is_random(&domain->axes[axis]))
             return true;
     return false;
 }
@@ -39,7 +34,7 @@ bool domain_is_sample(const struct domain *domain)
     for (uint32_t k = 0; k < domain->axis_count; k++) {
         const struct axis *axis = &domain->axes[k];
         bool has_gaps = axis->count <= breeder.greatest_rank[k] - breeder.least_rank[k];
-        if (breeder.is_free[k] && (is_random(axis) || has_gaps))
+        if (breeder.is_free[k] && (axis_is_random(axis) || has_gaps))
             return true;
     }
     return false;

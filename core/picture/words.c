@@ -112,7 +112,7 @@ static void append_axis(GString *text, const struct axis *axis)
         g_string_append_printf(text, "%s listed %s values", count, type);
     } else if (axis->kind == AXIS_EVERY_PATTERN || axis->kind == AXIS_EVERY_VALUE) {
         g_string_append_printf(text, "every %s", type);
-    } else if (axis->kind == AXIS_RANDOM || axis->kind == AXIS_RANDOM_BITS) {
+    } else if (axis_is_random(axis)) {
         g_string_append_printf(text, "random %s%s", type, axis->kind == AXIS_RANDOM ? "" : " bits");
     } else {
         g_string_append_printf(text, "%s %s%s values", count,

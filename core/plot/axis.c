@@ -55,8 +55,7 @@ static void space_by_value(struct plot_axis *axis)
 
 static bool comes_in_no_order(const struct axis *source)
 {
-    return source->kind == AXIS_RANDOM || source->kind == AXIS_RANDOM_BITS ||
-           source->kind == AXIS_FILE;
+    return axis_is_random(source) || source->kind == AXIS_FILE;
 }
 
 void plot_axis_set_span(struct plot_axis *axis, uint64_t span)

@@ -73,7 +73,7 @@ static void put_axis(GByteArray *bytes, const struct domain *domain, uint32_t in
         put_stamp(bytes, stamp_bytes(axis->values, axis->count * sizeof *axis->values));
         return;
     }
-    if (axis->kind == AXIS_RANDOM || axis->kind == AXIS_RANDOM_BITS) {
+    if (axis_is_random(axis)) {
         put_fixed(bytes, domain->seed, 8);
         put_fixed(bytes, input, 1);
     }
