@@ -32,3 +32,9 @@ struct case_spec {
 };
 
 void case_destroy(struct case_spec *spec);
+
+/* Whether a target computes the baseline. If not, it is a real-number value. */
+static inline bool case_baseline_is_computed(const struct case_spec *spec)
+{
+    return spec->baseline == BASELINE_TARGET || spec->baseline == BASELINE_SAME_TARGET;
+}

@@ -36,7 +36,7 @@ static double round_up(double figure)
 static bool may_hide_zero_signs(const struct case_spec *spec, uint32_t output)
 {
     return !case_is_small(spec) && type_is_float(spec->expression->outputs[output].type) &&
-           (spec->baseline == BASELINE_EXACT || spec->baseline == BASELINE_FUNCTION);
+           !case_baseline_is_computed(spec);
 }
 
 static struct need need_of(const struct row_result *rows, size_t count, bool hides_zero_signs)

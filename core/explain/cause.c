@@ -64,8 +64,7 @@ static bool formula_outweighs_device(const struct diagnosis *diagnosis)
         return false;
 
     double ideal = number_of(trace->type, trace->ideal[trace->root]);
-    enum baseline_kind baseline = diagnosis->inquiry->spec->baseline;
-    if (is_far && (baseline == BASELINE_EXACT || baseline == BASELINE_FUNCTION) &&
+    if (is_far && !case_baseline_is_computed(diagnosis->inquiry->spec) &&
         DWARFING * gap_between(number_of(trace->type, result), ideal) <
             gap_between(trace->truth.number, ideal))
         return true;

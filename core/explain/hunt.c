@@ -122,8 +122,7 @@ static void hunter_prepare(struct hunter *hunter)
     }
 
     struct evidence *evidence = &hunter->evidence;
-    bool computes_baseline =
-        plan->spec->baseline == BASELINE_TARGET || plan->spec->baseline == BASELINE_SAME_TARGET;
+    bool computes_baseline = case_baseline_is_computed(plan->spec);
     evidence->count = CHUNK_POINTS;
     evidence->results = g_new0(const void *, hunt->row_count);
     evidence->baselines = computes_baseline ? g_new0(const void *, hunt->row_count) : NULL;

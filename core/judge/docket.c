@@ -15,7 +15,7 @@ struct docket *docket_create(const struct case_spec *spec, size_t target_count,
                              const struct tolerance *tolerances, const struct promiser *promisers)
 {
     const struct tape *tape = spec->expression;
-    bool is_computed = spec->baseline == BASELINE_TARGET || spec->baseline == BASELINE_SAME_TARGET;
+    bool is_computed = case_baseline_is_computed(spec);
     struct docket *docket = g_new0(struct docket, 1);
     docket->spec = spec;
     docket->target_count = target_count;

@@ -18,7 +18,7 @@ void job_init(struct job *job, const struct run_plan *plan, size_t index)
     g_cond_init(&job->changed);
     for (size_t target = 0; target < shown; target++)
         add_task(job, target, spec->expression);
-    if (spec->baseline != BASELINE_TARGET && spec->baseline != BASELINE_SAME_TARGET)
+    if (!case_baseline_is_computed(spec))
         return;
 
     size_t common = plan->cases[index].baseline_target;

@@ -18,7 +18,7 @@ struct undefined_finder {
 struct undefined_finder *undefined_finder_create(const struct case_spec *spec,
                                                  struct evidence *evidence)
 {
-    if (spec->baseline != BASELINE_TARGET && spec->baseline != BASELINE_SAME_TARGET)
+    if (!case_baseline_is_computed(spec))
         return NULL;
     struct undefined_finder finder = {.evidence = evidence,
                                       .output_count = spec->expression->output_count};
