@@ -42,16 +42,6 @@ struct way {
     bool is_reordered, is_compound;
 };
 
-G_GNUC_PRINTF(2, 3)
-static const char *say(const struct gathering *gathering, const char *format, ...)
-{
-    va_list arguments;
-    va_start(arguments, format);
-    g_autofree char *text = g_strdup_vprintf(format, arguments);
-    va_end(arguments);
-    return g_string_chunk_insert(gathering->texts, text);
-}
-
 static void offer(struct gathering *gathering, enum cause cause, uint64_t bits,
                   bool needs_neighbours, const char *how)
 {
@@ -69,7 +59,7 @@ static uint64_t compute(const struct gathering *gathering, enum op op, uint64_t 
 
 static const char *name_of(const struct gathering *gathering, uint32_t node)
 {
-    return say(gathering, "%s", words_of_node(gathering->trace, node).text);
+    return say_into(gathering->texts, "%s", words_of_node(gathering->trace, node).text);
 }
 
 static uint64_t flushed(enum type type, uint64_t bits)
@@ -84,13 +74,13 @@ static void offer_flushing(struct gathering *gathering)
     const char *how = NULL;
     for (unsigned k = 0; k < call.operand_count; k++) {
         if (!how && value_is_subnormal(call.operand_types[k], call.operands[k]))
-            how = say(gathering, "that op with the subnormal %s taken as 0",
-                      words_of_value(call.operand_types[k], call.operands[k]).text);
+            how = say_into(gathering->texts, "that op with the subnormal %s taken as 0",
+                           words_of_value(call.operand_types[k], call.operands[k]).text);
         call.operands[k] = flushed(call.operand_types[k], call.operands[k]);
     }
     if (value_is_subnormal(call.type, gathering->ideal)) {
-        const char *result = say(gathering, "its subnormal result, %s, flushed to 0",
-                                 words_of_value(call.type, gathering->ideal).text);
+        const char *result = say_into(gathering->texts, "its subnormal result, %s, flushed to 0",
+                                      words_of_value(call.type, gathering->ideal).text);
         offer(gathering, CAUSE_FLUSHED, 0, false, result);
         offer(gathering, CAUSE_FLUSHED, type_sign_bit(call.type), false, result);
     }
@@ -111,10 +101,11 @@ static struct term product_term(const struct gathering *gathering, uint64_t a, c
     const char *sign = is_negated ? "-" : "";
     a ^= is_negated ? type_sign_bit(gathering->type) : 0;
     return (struct term){.bits = compute(gathering, OP_MUL, a, b, 0),
-                         .text = say(gathering, "%s%s * %s", sign, a_text, b_text),
+                         .text = say_into(gathering->texts, "%s%s * %s", sign, a_text, b_text),
                          .can_merge = true,
                          .parts = {a, b},
-                         .parts_text = say(gathering, "%s%s, %s", sign, a_text, b_text)};
+                         .parts_text =
+                             say_into(gathering->texts, "%s%s, %s", sign, a_text, b_text)};
 }
 
 static struct term product_of_nodes(const struct gathering *gathering, uint32_t a, uint32_t b,
@@ -136,10 +127,11 @@ static struct term leaf_term(const struct gathering *gathering, enum op op, uint
         return (struct term){.bits = bits, .text = name};
     if (op == OP_ADD)
         return (struct term){.bits = bits ^ type_sign_bit(gathering->type),
-                             .text = name[0] == '-' ? name + 1 : say(gathering, "-%s", name)};
+                             .text = name[0] == '-' ? name + 1
+                                                    : say_into(gathering->texts, "-%s", name)};
     uint64_t one = float_from_double(gathering->type, 1);
     return (struct term){compute(gathering, OP_DIV, one, bits, 0),
-                         say(gathering, "(1 / %s)", name),
+                         say_into(gathering->texts, "(1 / %s)", name),
                          true,
                          {bits},
                          name};
@@ -180,7 +172,7 @@ static void keep_way(GArray *ways, struct way way)
 
 static const char *operand_text(const struct gathering *gathering, const struct way *way)
 {
-    return way->is_compound ? say(gathering, "(%s)", way->text) : way->text;
+    return way->is_compound ? say_into(gathering->texts, "(%s)", way->text) : way->text;
 }
 
 static void join_ways(const struct gathering *gathering, const struct chain *chain, GArray **ways,
@@ -195,12 +187,12 @@ static void join_ways(const struct gathering *gathering, const struct chain *cha
             const struct way *b = &g_array_index(ways[right], struct way, k);
             const char *second = operand_text(gathering, b);
             bool subtracts = is_sum && second[0] == '-';
-            keep_way(
-                ways[left | right],
-                (struct way){compute(gathering, chain->op, a->bits, b->bits, 0),
-                             say(gathering, "%s %s %s", operand_text(gathering, a),
-                                 subtracts ? "-" : op_info(chain->op)->name, second + subtracts),
-                             is_new_set || a->is_reordered || b->is_reordered, true});
+            keep_way(ways[left | right],
+                     (struct way){compute(gathering, chain->op, a->bits, b->bits, 0),
+                                  say_into(gathering->texts, "%s %s %s", operand_text(gathering, a),
+                                           subtracts ? "-" : op_info(chain->op)->name,
+                                           second + subtracts),
+                                  is_new_set || a->is_reordered || b->is_reordered, true});
         }
         if (!single || !single->can_merge)
             continue;
@@ -208,9 +200,10 @@ static void join_ways(const struct gathering *gathering, const struct chain *cha
         merged.bits = is_sum
                           ? compute(gathering, OP_FMA, single->parts[0], single->parts[1], a->bits)
                           : compute(gathering, OP_DIV, a->bits, single->parts[0], 0);
-        merged.text =
-            is_sum ? say(gathering, "fma(%s, %s)", single->parts_text, a->text)
-                   : say(gathering, "%s / %s", operand_text(gathering, a), single->parts_text);
+        merged.text = is_sum
+                          ? say_into(gathering->texts, "fma(%s, %s)", single->parts_text, a->text)
+                          : say_into(gathering->texts, "%s / %s", operand_text(gathering, a),
+                                     single->parts_text);
         keep_way(ways[left | right], merged);
     }
 }
@@ -261,14 +254,15 @@ static void offer_mixes(struct gathering *gathering, const uint32_t *operands)
     const char *a_name = name_of(gathering, operands[0]), *t_name = name_of(gathering, operands[2]);
     struct term weighted[] = {
         product_term(gathering, a, a_name, compute(gathering, OP_SUB, one, t, 0),
-                     say(gathering, "(1 - %s)", t_name), false),
+                     say_into(gathering->texts, "(1 - %s)", t_name), false),
         product_of_nodes(gathering, operands[1], operands[2], false),
     };
     struct term stepped[] = {
         {.bits = a, .text = a_name},
-        product_term(gathering, compute(gathering, OP_SUB, b, a, 0),
-                     say(gathering, "(%s - %s)", name_of(gathering, operands[1]), a_name), t,
-                     t_name, false),
+        product_term(
+            gathering, compute(gathering, OP_SUB, b, a, 0),
+            say_into(gathering->texts, "(%s - %s)", name_of(gathering, operands[1]), a_name), t,
+            t_name, false),
     };
     offer_sum(gathering, weighted, 2, true);
     offer_sum(gathering, stepped, 2, false);
@@ -291,8 +285,8 @@ static void offer_rearrangements(struct gathering *gathering)
         terms[0] = product_of_nodes(gathering, operands[0], operands[1], false);
         offer(gathering, CAUSE_FUSED,
               compute(gathering, OP_ADD, terms[0].bits, gathering->values[operands[2]], 0), false,
-              say(gathering, "%s + %s, rounded twice and not fused", terms[0].text,
-                  name_of(gathering, operands[2])));
+              say_into(gathering->texts, "%s + %s, rounded twice and not fused", terms[0].text,
+                       name_of(gathering, operands[2])));
     } else if (node->op == OP_DOT) {
         unsigned width = node->operand_count / 2;
         for (unsigned k = 0; k < width; k++)
@@ -319,7 +313,7 @@ static void offer_reciprocal(struct gathering *gathering)
     struct term dividend = leaf_term(gathering, OP_MUL, node->operands[0], false);
     uint64_t whole =
         compute(gathering, OP_FLOOR, compute(gathering, OP_MUL, a, reciprocal.bits, 0), 0, 0);
-    const char *text = say(gathering, "floor(%s * %s)", dividend.text, reciprocal.text);
+    const char *text = say_into(gathering->texts, "floor(%s * %s)", dividend.text, reciprocal.text);
     if (node->op == OP_FLOOR_DIV)
         offer(gathering, CAUSE_REORDERED, whole, false, text);
     else

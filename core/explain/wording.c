@@ -1,12 +1,12 @@
 #include "core/explain/wording.h"
 
-const char *trace_say(const struct trace *trace, const char *format, ...)
+const char *say_into(GStringChunk *texts, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
     g_autofree char *text = g_strdup_vprintf(format, arguments);
     va_end(arguments);
-    return g_string_chunk_insert(trace->texts, text);
+    return g_string_chunk_insert(texts, text);
 }
 
 struct words words_of_value(enum type type, uint64_t bits)

@@ -4,8 +4,10 @@
 #include "core/explain/trace.h"
 #include "core/expr/type.h"
 
+/* This one's text lives as long as texts. */
 G_GNUC_PRINTF(2, 3)
-const char *trace_say(const struct trace *trace, const char *format, ...);
+const char *say_into(GStringChunk *texts, const char *format, ...);
+#define trace_say(trace, ...) say_into((trace)->texts, __VA_ARGS__)
 
 /* Small texts are returned by value, so that several fit in one format call. */
 struct words {
