@@ -31,6 +31,13 @@ static void append_word(GString *command, const char *option, const char *word)
     g_string_append_printf(command, "%s %s", option, quoted);
 }
 
+static void append_flags(GString *command, const char *target_name, const char *flags)
+{
+    g_autofree char *assignment = g_strconcat(target_name, "=", flags, NULL);
+    if (*flags)
+        append_word(command, " --flags", assignment);
+}
+
 /* A glob that matches this name alone. The caller frees it. */
 static char *glob_of(const char *name)
 {
@@ -50,9 +57,8 @@ static void append_baseline_flags(GString *command, const char *baseline, const 
     if (target_parse(baseline, &target, &ignored) == STATUS_OK) {
         target_words_give_flags(&words, &target);
         g_autofree char *spelling = target_spelling(&target);
-        g_autofree char *assignment = g_strconcat(spelling, "=", target.options.flags, NULL);
-        if (*target.options.flags && !g_str_equal(spelling, target_name))
-            append_word(command, " --flags", assignment);
+        if (!g_str_equal(spelling, target_name))
+            append_flags(command, spelling, target.options.flags);
     }
     target_words_clear(&words);
 }
@@ -63,7 +69,6 @@ char *explain_command_line(const struct case_spec *spec, uint32_t output, const 
 {
     GString *command = g_string_new(NULL);
     g_autofree char *file = g_strconcat(spec->file[0] == '-' ? "./" : "", spec->file, NULL);
-    g_autofree char *assignment = g_strconcat(target_name, "=", flags, NULL);
     g_autofree char *glob = glob_of(spec->name);
     append_word(command, "ulpscope explain", file);
     append_word(command, " -c", glob);
@@ -74,8 +79,8 @@ char *explain_command_line(const struct case_spec *spec, uint32_t output, const 
         append_word(command, " --at", place);
     for (unsigned i = 0; options && i < options->defines->len; i++)
         append_word(command, " -D", options->defines->pdata[i]);
-    if (*flags && !g_str_has_prefix(target_name, "replay:"))
-        append_word(command, " --flags", assignment);
+    if (!g_str_has_prefix(target_name, TARGET_REPLAY_PREFIX))
+        append_flags(command, target_name, flags);
     if (options && spec->baseline == BASELINE_TARGET)
         append_baseline_flags(command, spec->against_target, target_name, options);
     return g_string_free(command, false);
