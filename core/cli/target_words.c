@@ -150,13 +150,14 @@ void target_words_give_flags(struct target_words *words, struct target *target)
 char *target_words_recall_flags(const struct target_words *words, const char *name,
                                 const char *all_flags)
 {
+    struct target canonical;
+    struct error ignored;
+    if (target_parse(name, &canonical, &ignored) != STATUS_OK)
+        return g_strdup("");
     GString *flags = g_string_new(NULL);
     for (unsigned i = 0; i < words->flag_rules->len; i++) {
         const struct flag_rule *rule = rule_at(words, i);
-        struct target target;
-        struct error ignored;
-        if (target_parse(name, &target, &ignored) != STATUS_OK)
-            break;
+        struct target target = canonical;
         /* Only the flags themselves still tell which device a name stood for. */
         if (rule->named_device && all_flags && strstr(all_flags, rule->flags))
             g_strlcpy(target.device, rule->named_device, sizeof target.device);
