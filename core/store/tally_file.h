@@ -18,8 +18,8 @@ struct tally_header {
 struct tally_part {
     size_t case_index;
     uint64_t point_count;
-    struct reader
-        preface; /* in a shard, the case or nothing; in a checkpoint, where targets broke */
+    /* In a shard, the case or nothing; in a checkpoint, where targets broke. */
+    struct reader preface;
     struct reader tally;
 };
 
