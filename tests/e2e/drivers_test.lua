@@ -17,9 +17,7 @@ local function mock_library(path, names, text)
         stubs[#stubs + 1] = not text:find(name .. "(", 1, true) and
             ("int %s(void) { return 0; }"):format(name) or nil
     end
-    local source = t.write(path .. ".c", table.concat(stubs, "\n"))
-    t.exits(t.execute({ "cc", "-shared", "-fPIC", "-Wl,-soname," .. path:match("[^/]*$"), source,
-        "-o", t.path(path) }), 0)
+    t.build_library(path, table.concat(stubs, "\n"), "-Wl,-soname," .. path:match("[^/]*$"))
 end
 
 local function mock_cuda(driver)

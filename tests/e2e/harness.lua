@@ -216,6 +216,13 @@ function t.run_scenario(source, arguments, options)
     return t.run(t.scenario(source), arguments, options)
 end
 
+-- Builds a shared library from C text, with any further words for cc. Returns its path.
+function t.build_library(name, text, ...)
+    local source = t.write(name .. ".c", text)
+    t.exits(t.execute({ "cc", "-shared", "-fPIC", source, "-o", t.path(name), ... }), 0)
+    return t.path(name)
+end
+
 -- An env in which these libraries cannot be loaded: the dynamic linker stops at the first file of
 -- the right name, even an empty one.
 function t.hiding_libraries(...)

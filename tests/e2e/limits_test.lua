@@ -69,15 +69,13 @@ end)
 
 -- Where memory runs out in a slice or a lock, GLib does just this.
 t.test("an abort for want of memory gets that message, and no other abort does", function()
-    t.write("refuse.c", [[
+    local library = t.build_library("refuse.so", [[
         #include <errno.h>
         #include <stdlib.h>
         void *g_date_time_new_now_utc(void) { errno = atoi(getenv("CAUSE")); abort(); }]])
-    t.exits(t.execute({ "cc", "-shared", "-fPIC", "refuse.c", "-o", "refuse.so" },
-        { cwd = t.path() }), 0)
     for cause, code in pairs { ["12"] = 3, ["0"] = 134 } do
         local run = t.run_scenario(case_of("return x", 1), { "-t", "cpu" }, { env = { CAUSE = cause,
-            LD_PRELOAD = t.path("refuse.so"), ASAN_OPTIONS = "verify_asan_link_order=0" } })
+            LD_PRELOAD = library, ASAN_OPTIONS = "verify_asan_link_order=0" } })
         t.exits(run, code)
         t.equal(run.stderr:find("the system refused more memory") ~= nil, code == 3)
     end

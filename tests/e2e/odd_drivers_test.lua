@@ -6,11 +6,6 @@ local t = require "harness"
 local DOUBLE = [[case "double" { expr = function(x) return x + x end,
     domain = { x = random(f32, 1, 2, 100000) }, tolerance = "equal" }]]
 
-local function build_library(path, text, ...)
-    local source = t.write(path .. ".c", text)
-    t.exits(t.execute({ "cc", "-shared", "-fPIC", source, "-o", t.path(path), ... }), 0)
-end
-
 -- On the backend's software device, by name, since an odd driver may renumber it.
 local function run_double(target, env, ...)
     local backend, options = target:match("(%a+)(.*)")
@@ -44,8 +39,8 @@ cl_int clGetDeviceInfo(cl_device_id device, cl_device_info property, size_t size
 local function odd_opencl(claims, functions)
     local loader = t.path("lib/loader.so")
     os.remove(loader) -- or the compiler might write through the link
-    build_library("lib/loader.so", "")
-    build_library("lib/libOpenCL.so.1", OPENCL_PRELUDE:format(claims) .. (functions or ""),
+    t.build_library("lib/loader.so", "")
+    t.build_library("lib/libOpenCL.so.1", OPENCL_PRELUDE:format(claims) .. (functions or ""),
         "-Wl,--no-as-needed", loader)
     local real = t.execute({ "cc", "-print-file-name=libOpenCL.so.1" }).stdout:match("[^\n]*")
     t.exits(t.execute({ "ln", "-sf", real, loader }), 0)
@@ -124,7 +119,7 @@ end)
 
 -- libepoxy keeps each function in a variable, which a preloaded library can change.
 local function odd_opengl(text)
-    build_library("odd.so", "#include <epoxy/egl.h>\n#include <epoxy/gl.h>\n" .. [[
+    t.build_library("odd.so", "#include <epoxy/egl.h>\n#include <epoxy/gl.h>\n" .. [[
         #define REAL(name) ((__typeof__(name))eglGetProcAddress(#name))
         #define REPLACE(name, with) \
             __attribute__((constructor)) static void put_##name(void) { name = with; }
