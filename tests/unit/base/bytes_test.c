@@ -1,9 +1,6 @@
 #include "core/base/bytes.h"
 
-#include <setjmp.h>
-#include <stdarg.h>
-
-#include <cmocka.h>
+#include "tests/unit/support/testing.h"
 
 static void fixed_numbers_are_little_endian(void **state G_GNUC_UNUSED)
 {

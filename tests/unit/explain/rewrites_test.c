@@ -1,10 +1,7 @@
 #include "core/explain/rewrites.h"
 #include "core/expr/formula.h"
 
-#include <setjmp.h>
-#include <stdarg.h>
-
-#include <cmocka.h>
+#include "tests/unit/support/testing.h"
 
 static const struct {
     enum cause cause;
