@@ -8,6 +8,7 @@ typedef unsigned long long uint64_t;
 #define PORTABLE static __device__ __forceinline__
 #define PORTABLE_RARE static __device__ __noinline__
 #define PORTABLE_TABLE static __device__ const
+#define TABLE_POINTER const
 #define UNROLLED _Pragma("unroll")
 #define bits_of_double(x) ((uint64_t)__double_as_longlong(x))
 #define double_of_bits(x) __longlong_as_double((int64_t)(x))

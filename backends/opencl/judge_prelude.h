@@ -10,6 +10,7 @@ typedef ulong uint64_t;
 #define PORTABLE static inline __attribute__((always_inline))
 #define PORTABLE_RARE static __attribute__((noinline))
 #define PORTABLE_TABLE __constant
+#define TABLE_POINTER __constant
 #define UNROLLED _Pragma("unroll")
 #define bits_of_double(x) as_ulong((double)(x))
 #define double_of_bits(x) as_double((ulong)(x))

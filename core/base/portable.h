@@ -12,6 +12,7 @@
 #define PORTABLE static inline __attribute__((always_inline))
 #define PORTABLE_RARE static __attribute__((noinline, unused))
 #define PORTABLE_TABLE static const
+#define TABLE_POINTER const /* qualifies what points into a PORTABLE_TABLE */
 #define UNROLLED _Pragma("GCC unroll 16")
 
 #define DEFINE_BIT_CAST(name, to_type, from_type)                                                  \

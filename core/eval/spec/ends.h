@@ -1,11 +1,19 @@
 /* From the exact result of an op to the floats that its promise allows. As in range.h, there are no
- * branches. */
+ * branches, and it is portable. */
 #pragma once
 
 #include "core/eval/spec/range.h"
-#include "core/ir/function.h"
 
-#include <float.h>
+/* The devices' languages have no float.h. */
+#define GREATEST_DOUBLE 0x1.fffffffffffffp1023
+#define LEAST_DOUBLE 0x1p-1074
+
+enum direction {
+    DIRECTION_NONE, /* any real number in the range */
+    DIRECTION_NEAREST,
+    DIRECTION_OUTWARD,
+    DIRECTION_INWARD, /* the floats within a bound */
+};
 
 /* Every real number from low + low_offset to high + high_offset, as yet unrounded. */
 struct ends {
@@ -14,7 +22,8 @@ struct ends {
 
 PORTABLE struct ends ends_of(double low, double low_offset, double high, double high_offset)
 {
-    return (struct ends){low, low_offset, high, high_offset};
+    struct ends ends = {low, low_offset, high, high_offset};
+    return ends;
 }
 
 PORTABLE struct ends ends_select(bool condition, struct ends a, struct ends b)
@@ -40,14 +49,19 @@ PORTABLE bool ball_is_beyond(bool is_f64, struct ball a)
     return (fabs(a.head) == UNBOUNDED) & (fabs(a.tail) - a.radius > (is_f64 ? 750.0 : 200.0));
 }
 
+/* A value that ball_is_beyond could say so of has the same ends in either form. */
 PORTABLE struct ends ends_of_ball(bool is_f64, struct ball a)
 {
-    struct ends huge =
-        is_f64 ? ends_of(DBL_MAX, DBL_MAX, UNBOUNDED, 0.0) : ends_of(0x1p280, 0.0, UNBOUNDED, 0.0);
-    struct ends tiny = ends_of(0.0, 0.0, is_f64 ? DBL_TRUE_MIN : 0x1p-280, 0.0);
-    struct ends far = ends_select(a.tail > 0, huge, tiny);
-    return ends_select((fabs(a.head) == UNBOUNDED) & !ball_is_infinity(a),
-                       ends_select(a.head < 0, ends_negate(far), far), ends_of_plain_ball(a));
+    struct ends huge = is_f64 ? ends_of(GREATEST_DOUBLE, GREATEST_DOUBLE, UNBOUNDED, 0.0)
+                              : ends_of(0x1p280, 0.0, UNBOUNDED, 0.0);
+    struct ends tiny = ends_of(0.0, 0.0, is_f64 ? LEAST_DOUBLE : 0x1p-280, 0.0);
+    double size = fabs(a.head);
+    bool is_plain = ball_is_plain(a);
+    bool is_extreme = (!is_f64) & ((size > 0x1p288) | (size < 0x1p-288)) & (size > 2 * a.radius);
+    bool is_far = (is_plain & is_extreme) | ((size == UNBOUNDED) & !ball_is_infinity(a));
+    struct ends far = ends_select((is_plain ? size - 1 : a.tail) > 0, huge, tiny);
+    return ends_select(is_far, ends_select(a.head < 0, ends_negate(far), far),
+                       ends_of_plain_ball(a));
 }
 
 /* Whether ends_of_ball would be wrong or too loose. */
@@ -98,15 +112,6 @@ PORTABLE bool ranges_suit_doubles(struct range a, struct range b)
            range_is_undefined(a) | range_is_undefined(b);
 }
 
-/* No less than the radians by which a sine wave's phase moves for each unit; 0 for other ops. */
-PORTABLE double wave_rate(enum op op)
-{
-    const struct function_rule *rule = function_rule(op);
-    if (!rule || (rule->shape != SHAPE_SINE && rule->shape != SHAPE_COSINE))
-        return 0.0;
-    return rule->takes_half_turns ? 3.1416 : 1.0;
-}
-
 /* Between two phases, a sine wave passes its values there by at most width^2 / 8. */
 PORTABLE struct ends ends_widen_for_wave(struct ends a, struct range argument, double rate)
 {
@@ -125,14 +130,15 @@ struct grid {
 
 PORTABLE struct grid grid_of(enum type format)
 {
-    return (struct grid){power_of_two(float_min_exponent(format)), float_largest(format),
-                         power_of_two(1 - float_precision(format))};
+    struct grid grid = {power_of_two(float_min_exponent(format)), float_largest(format),
+                        power_of_two(1 - float_precision(format))};
+    return grid;
 }
 
 /* The gap above a magnitude. At a power of two, that is the wider one. */
 PORTABLE double grid_ulp(struct grid grid, double magnitude)
 {
-    double held = lesser(greater(magnitude, grid.least_normal), DBL_MAX);
+    double held = lesser(greater(magnitude, grid.least_normal), GREATEST_DOUBLE);
     return double_of_bits(bits_of_double(held) >> 52 << 52) * grid.spacing;
 }
 
@@ -146,7 +152,7 @@ PORTABLE double slack_at(struct grid grid, struct slack slack, double head, doub
     double size = fabs(head) + greater(times_sign(offset, head), 0.0);
     double reach = size + slack.uses_far_ulp * slack.ulps * grid_ulp(grid, size);
     return (slack.ulps * grid_ulp(grid, reach) + slack.absolute +
-            slack.relative * lesser(size, DBL_MAX)) *
+            slack.relative * lesser(size, GREATEST_DOUBLE)) *
            OUTWARD;
 }
 
@@ -164,7 +170,7 @@ struct end_rounding {
 
 PORTABLE double next_below(double nonzero)
 {
-    return double_of_bits(bits_of_double(nonzero) + (nonzero > 0 ? UINT64_MAX : 1));
+    return double_of_bits(bits_of_double(nonzero) + (nonzero > 0 ? ~(uint64_t)0 : 1));
 }
 
 /* The least value that the end head + offset allows. The greatest is that of its negation. */
@@ -187,7 +193,7 @@ PORTABLE double round_low_end(enum direction direction, bool is_f64, struct end_
                                                    : above;
     } else {
         double ulp = grid_ulp(rounding.grid, fabs(below));
-        double steps = below * double_of_bits((2046ULL << 52) - bits_of_double(ulp));
+        double steps = below * double_of_bits(((uint64_t)2046 << 52) - bits_of_double(ulp));
         rounded = ulp * (direction == DIRECTION_NEAREST   ? rint(steps)
                          : direction == DIRECTION_OUTWARD ? floor(steps)
                                                           : ceil(steps));

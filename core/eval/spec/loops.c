@@ -8,6 +8,7 @@
 
 #include "core/eval/spec/loops.h"
 
+#include "core/eval/spec/integers.h"
 #include "core/ir/plane.h"
 
 #define EACH_LANE(count) _Pragma("GCC ivdep") for (size_t i = 0, end = (count); i < end; i++)
@@ -34,19 +35,6 @@ static void load(struct range_task task, const void *plane)
     default:
         load_as(task.step->type, task, plane);
     }
-}
-
-static struct guard guard_of(const struct step *step)
-{
-    /* A result that rounds up to the least normal may be flushed all the same. */
-    double least_kept = grid_of(step->format).least_normal;
-    least_kept *= step->action == ACTION_COMPUTE ? OUTWARD : 1;
-    bool is_finite = step->freedoms & MAY_ASSUME_FINITE;
-    bool is_signless = is_finite || step->freedoms & MAY_LOSE_ZERO_SIGN;
-    return (struct guard){.flushed_below = step->freedoms & MAY_FLUSH ? least_kept : 0,
-                          .zero_reach = is_signless ? 0 : -UNBOUNDED,
-                          .limit = is_finite ? step->limit : (double)NAN,
-                          .blame = step->blame};
 }
 
 static void guard(struct range_task task)
@@ -83,11 +71,10 @@ static void select_floats(struct range_task task)
 
 static void select_any(struct range_task task)
 {
-    if (task.step->traits & TRAIT_ANY_HALF) {
+    double greatest = any_subnormal_of(task.step);
+    if (step_rounds_any_half(task.step)) {
         FILL(range_round_any_half(OPERAND(0)));
-    } else if (task.step->traits & TRAIT_ANY_SUBNORMAL && task.step->freedoms & MAY_FLUSH) {
-        struct grid grid = grid_of(task.step->format);
-        double greatest = grid.least_normal * (1 - grid.spacing);
+    } else if (greatest > 0) {
         select_floats(task);
         FILL(range_any_subnormal(ranges_get(task.result, i), OPERAND(0), OPERAND(1), greatest));
     } else if (task.step->op != OP_WHERE) {
@@ -119,53 +106,21 @@ static void count_roundings(struct range_task task)
     switch (task.step->op) {
         COUNT(OP_MUL);
         COUNT(OP_DIV);
-        CASE(OP_OPAQUE, FILL(range_count(known, (known.sums + known.products > 0) |
-                                                    (floor(OPERAND(0).low) != OPERAND(0).high) |
-                                                    (OPERAND(0).low != OPERAND(0).high))));
+        CASE(OP_OPAQUE, FILL(range_count_known(known, OPERAND(0))));
     default:
         FILL(range_count_after(OP_ADD, OPERAND(0), OPERAND(1), ulps));
     }
 }
 
-PORTABLE struct reordering reordering_of(const struct step *step, struct grid grid,
-                                         double roundings, bool is_exact)
-{
-    /* (1 + u)^n - 1 is at most nu / (1 - nu). */
-    double first_order = roundings * grid.spacing;
-    double growth = OUTWARD / (1 - first_order);
-    /* A product of divisors must stay normal. */
-    double limit = lesser(step->limit, 1 / grid.least_normal);
-    double underflow = grid.least_normal * (step->freedoms & MAY_FLUSH ? 1 : grid.spacing);
-    double room = first_order < 0.5 ? limit / growth : 0;
-    return (struct reordering){.relative = first_order * growth,
-                               .absolute = roundings * underflow * growth,
-                               .limit = is_exact ? limit : room,
-                               .is_exact = is_exact,
-                               .blame = step->blame};
-}
-
 static void reorder(struct range_task task)
 {
-    struct step step = *task.step;
-    struct grid grid = grid_of(step.format);
-    if (step.operands[2] == 0) {
-        struct reordering rule = reordering_of(&step, grid, step.ulps, false);
-        FILL(range_reorder(rule, OPERAND(0), OPERAND(1)));
-        return;
+    struct cluster_format format = cluster_format_of(task.step);
+    double roundings = task.step->ulps;
+    if (task.step->operands[2] == 0) {
+        FILL(range_reorder(format, roundings, false, OPERAND(0), OPERAND(1)));
+    } else {
+        FILL(range_reorder_counted(format, OPERAND(0), OPERAND(1), OPERAND(2)));
     }
-    EACH_LANE(task.count)
-    {
-        struct range size = OPERAND(1), count = OPERAND(2);
-        bool is_exact = !range_may_be_nan(count) & (size.high * grid.spacing <= 2);
-        struct reordering rule = reordering_of(&step, grid, count.high - count.low, is_exact);
-        ranges_set(task.result, i, range_reorder(rule, OPERAND(0), size));
-    }
-}
-
-PORTABLE struct range range_require(enum op blame, struct range a, struct range condition)
-{
-    a.flags = flags_join(a.flags, condition.flags);
-    return undefined_if(low_key(condition) == 0, blame, a);
 }
 
 static void apply(struct range_task task)
@@ -180,7 +135,7 @@ static void apply(struct range_task task)
         CASE(ACTION_SELECT, select_any(task));
         CASE(ACTION_EITHER, FILL(range_either(OPERAND(0), OPERAND(1))));
         CASE(ACTION_FALLBACK, FILL(range_or_fallback(OPERAND(0), OPERAND(1))));
-        CASE(ACTION_MIRROR, FILL(range_mirror(OPERAND(0), OPERAND(1))));
+        CASE(ACTION_MIRROR, FILL(range_mirror(OPERAND(0), OPERAND(1), 0.0)));
         CASE(ACTION_SIZE, measure_size(task));
         CASE(ACTION_COUNT, count_roundings(task));
         CASE(ACTION_REORDER, reorder(task));
@@ -196,13 +151,9 @@ PORTABLE bool points_as(enum op op, enum type type, struct range_task task)
     EACH_LANE(task.count)
     {
         struct range a = OPERAND(0), b = OPERAND(1);
-        uint64_t left = key_bits(type, low_key(a)), right = key_bits(type, low_key(b));
-        int64_t key = key_of(type, integer_op(op, type, left, right));
-        struct range result = range_of_keys(key, key, flags_join(a.flags, b.flags));
-        int64_t is_defined = (result.flags - (1 << FLAG_BLAME_SHIFT)) >> 63;
+        int64_t is_defined = (flags_join(a.flags, b.flags) - (1 << FLAG_BLAME_SHIFT)) >> 63;
         widths |= ((low_key(a) ^ high_key(a)) | (low_key(b) ^ high_key(b))) & is_defined;
-        ranges_set(task.result, i,
-                   undefined_if(!integer_op_is_defined(op, type, left, right), blame, result));
+        ranges_set(task.result, i, range_of_integer_points(op, type, blame, a, b));
     }
     return widths == 0;
 }
@@ -236,40 +187,18 @@ static bool apply_to_points(struct range_task task)
     }
 }
 
-/* Where a NaN is all that an operand can be, the op itself says what comes of it. */
-PORTABLE int64_t inherited_flags(struct range a)
-{
-    bool is_quiet_nan = !range_has_numbers(a) & ((a.flags & FLAG_SIGNALLING) == 0);
-    return is_quiet_nan ? a.flags & ~(int64_t)FLAG_NAN : a.flags;
-}
-
 static void begin(struct range_task task)
 {
-    FILL(range_of((double)NAN, (double)NAN,
-                  flags_join(flags_join(inherited_flags(OPERAND(0)), inherited_flags(OPERAND(1))),
-                             inherited_flags(OPERAND(2)))));
+    FILL(range_begin(OPERAND(0), OPERAND(1), OPERAND(2)));
 }
 
-/* The argument of a lane that is skipped: no function is slow at it. */
-#define PLACEHOLDER 0.75
-
-static struct spread clip(struct range_task task, int operand, double least, double greatest,
-                          struct ranges *clipped)
+static struct spread clip(struct range_task task, int operand, struct ranges *clipped)
 {
-    /* pow(1, NaN) and hypot(inf, NaN) are numbers. */
-    enum op op = task.step->op;
-    bool may_drop_nan = op == OP_POW || op == OP_HYPOT || function_has_shape(op, SHAPE_UNKNOWN);
-    int64_t skip_flag = may_drop_nan ? 0 : FLAG_SKIPPED;
+    struct computation rule = *task.computation;
     EACH_LANE(task.count)
     {
-        struct range a = OPERAND(operand);
-        int64_t flags = task.result->flags[i];
-        flags |= (a.low < least) | (a.high > greatest) ? FLAG_NAN : 0;
-        flags |= (a.high >= least) & (a.low <= greatest) ? 0 : skip_flag;
-        bool is_skipped = flags >= FLAG_SKIPPED;
-        a = range_of(is_skipped ? PLACEHOLDER : greater(least, a.low),
-                     is_skipped ? PLACEHOLDER : lesser(greatest, a.high), flags);
-        task.result->flags[i] = flags;
+        struct range a = range_clip(rule, OPERAND(operand), task.result->flags[i]);
+        task.result->flags[i] = a.flags;
         ranges_set(clipped, i, a);
     }
     int64_t wide = 0, crossing = 0, needed = 0;
@@ -283,64 +212,52 @@ static struct spread clip(struct range_task task, int operand, double least, dou
     return (struct spread){wide != 0, crossing < 0, needed < 0};
 }
 
-static void zeros_within(const struct ranges *a, size_t count, struct ranges *zeros)
+static void find_zeros(const struct ranges *a, size_t count, struct ranges *zeros)
 {
-    EACH_LANE(count)
-    {
-        struct range range = ranges_get(a, i);
-        bool crosses = (low_key(range) & ~high_key(range)) < 0;
-        zeros->low[i] = crosses ? -0.0 : range.low;
-        zeros->high[i] = crosses ? 0.0 : range.high;
-    }
+    EACH_LANE(count) ranges_set(zeros, i, zeros_within(ranges_get(a, i)));
 }
 
-PORTABLE bool arithmetic_ends(enum op op, struct range_task task, struct ends_strip *ends)
+PORTABLE bool begin_arithmetic(enum op op, struct range_task task, struct ends_strip *ends)
 {
-    int64_t unsuited = 0;
+    enum op blame = task.step->blame;
     EACH_LANE(task.count)
     {
-        struct range a = OPERAND(0), b = op == OP_SUB ? range_negate(OPERAND(1)) : OPERAND(1);
-        ends_set(ends, i, op == OP_MUL ? ends_of_product(a, b) : ends_of_sum(a, b));
-        unsuited |= ranges_suit_doubles(a, b) ? 0 : 1;
+        struct range a = OPERAND(0), b = OPERAND(1);
+        ranges_set(task.result, i, range_begin_arithmetic(op, blame, a, b));
+        ends_set(ends, i, ends_of_arithmetic(op, a, b));
     }
+    int64_t unsuited = 0;
+    EACH_LANE(task.computation->is_f64 ? task.count : 0)
+    unsuited |= ranges_suit_doubles(OPERAND(0), OPERAND(1)) ? 0 : 1;
     return unsuited == 0;
 }
 
 static void operand_ends(struct range_task task, struct ends_strip *ends)
 {
+#define ENDS(type) EACH_LANE(task.count) ends_set(ends, i, ends_of_operand(type, OPERAND(0)))
     enum type type = task.step->operand_type;
-    if (type_is_float(type)) {
-        EACH_LANE(task.count) ends_set(ends, i, ends_of(OPERAND(0).low, 0.0, OPERAND(0).high, 0.0));
-    } else if (type_bits(type) < 64) {
-        /* The key of any narrower integer is its value. */
-        EACH_LANE(task.count)
-        ends_set(ends, i,
-                 ends_of(double_of_integer(low_key(OPERAND(0))), 0.0,
-                         double_of_integer(high_key(OPERAND(0))), 0.0));
-    } else {
-        EACH_LANE(task.count)
-        {
-            struct ball low = ball_of_integer(type, key_bits(type, low_key(OPERAND(0))));
-            struct ball high = ball_of_integer(type, key_bits(type, high_key(OPERAND(0))));
-            ends_set(ends, i, ends_of(low.head, low.tail, high.head, high.tail));
-        }
+    switch (type_is_float(type) ? TYPE_F64 : type) {
+        CASE(TYPE_F64, ENDS(TYPE_F64));
+        CASE(TYPE_I32, ENDS(TYPE_I32));
+        CASE(TYPE_U32, ENDS(TYPE_U32));
+    default:
+        ENDS(type);
     }
 }
 
-static bool ends_directly(struct range_task task, struct ends_strip *ends)
+static bool begin_directly(struct range_task task, struct ends_strip *ends)
 {
     switch (task.step->op) {
-    case OP_OPAQUE:
+    case OP_ADD:
+        return begin_arithmetic(OP_ADD, task, ends);
+    case OP_SUB:
+        return begin_arithmetic(OP_SUB, task, ends);
+    case OP_MUL:
+        return begin_arithmetic(OP_MUL, task, ends);
+    default:
+        begin(task);
         operand_ends(task, ends);
         return true;
-    case OP_ADD:
-        return arithmetic_ends(OP_ADD, task, ends);
-    case OP_SUB:
-        return arithmetic_ends(OP_SUB, task, ends);
-    case OP_MUL:
-        return arithmetic_ends(OP_MUL, task, ends);
-    default:
-        return false;
     }
 }
 
@@ -362,73 +279,32 @@ static bool ends_of_balls(struct range_task task, const struct strip *balls,
                                          : ends_as(false, task.count, balls, ends);
 }
 
-PORTABLE struct slack slack_for(unsigned traits, struct slack stated, double slope, struct range x)
+PORTABLE void widen_as(enum slack_form form, struct range_task task, struct ends_strip *ends)
 {
-    double size = lesser(range_magnitude(x), 0x1p300);
-    struct slack slack = stated;
-    slack.ulps += traits & TRAIT_WHOLE_SLOPE ? floor(slope * size) : slope * size;
-    if (traits & TRAIT_SCALED)
-        slack.absolute *= range_magnitude(x) * range_magnitude(x);
-    if (traits & TRAIT_NEAR_ONE) {
-        slack.absolute = (x.high >= 0.5) & (x.low <= 2) ? slack.absolute : 0.0;
-        slack.ulps = (x.low >= 0.5) & (x.high <= 2) ? 0.0 : slack.ulps;
-    }
-    if (traits & TRAIT_FAR_ABSOLUTE) {
-        slack.absolute = size >= 8 ? slack.absolute : 0.0;
-        slack.ulps = (x.low >= 8) | (x.high <= -8) ? 0.0 : slack.ulps;
-    }
-    return slack;
-}
-
-PORTABLE void widen_as(unsigned traits, struct range_task task, struct ends_strip *ends)
-{
-    const struct step *step = task.step;
-    struct grid grid = grid_of(step->format);
-    bool counts_steps = step->traits & TRAIT_COUNTS_STEPS;
-    struct slack stated = {step->ulps, step->absolute, step->relative, counts_steps ? 1 : 0};
-    double rounding = counts_steps ? 0.5 : 0;
-    double slope = step->slope;
+    struct computation rule = *task.computation;
     EACH_LANE(task.count)
-    {
-        struct slack slack = slack_for(traits, stated, slope, OPERAND(STEP_BOUND_OPERAND));
-        slack.ulps += rounding;
-        /* Within a range, a value just past a power of two may have the wider error. */
-        slack.uses_far_ulp =
-            range_is_point(OPERAND(0)) & range_is_point(OPERAND(1)) ? slack.uses_far_ulp : 1.0;
-        ends_set(ends, i, ends_widen(grid, slack, ends_get(ends, i)));
-    }
+    ends_set(ends, i,
+             ends_with_error(form, rule, ends_get(ends, i), OPERAND(0), OPERAND(1),
+                             OPERAND(STEP_BOUND_OPERAND)));
 }
 
 static void widen_ends(struct range_task task, struct ends_strip *ends)
 {
-    switch (task.step->traits &
-            (TRAIT_WHOLE_SLOPE | TRAIT_SCALED | TRAIT_NEAR_ONE | TRAIT_FAR_ABSOLUTE)) {
-        CASE(TRAIT_WHOLE_SLOPE, widen_as(TRAIT_WHOLE_SLOPE, task, ends));
-        CASE(TRAIT_SCALED, widen_as(TRAIT_SCALED, task, ends));
-        CASE(TRAIT_NEAR_ONE, widen_as(TRAIT_NEAR_ONE, task, ends));
-        CASE(TRAIT_FAR_ABSOLUTE, widen_as(TRAIT_FAR_ABSOLUTE, task, ends));
-    default:
-        widen_as(0, task, ends);
+    switch (task.computation->form) {
+        CASE(SLACK_PLAIN, widen_as(SLACK_PLAIN, task, ends));
+        CASE(SLACK_WHOLE_SLOPE, widen_as(SLACK_WHOLE_SLOPE, task, ends));
+        CASE(SLACK_SCALED, widen_as(SLACK_SCALED, task, ends));
+        CASE(SLACK_NEAR_ONE, widen_as(SLACK_NEAR_ONE, task, ends));
+        CASE(SLACK_FAR_ABSOLUTE, widen_as(SLACK_FAR_ABSOLUTE, task, ends));
     }
 }
 
 PORTABLE void round_ends_as(enum direction direction, bool is_f64, struct range_task task,
                             const struct ends_strip *ends)
 {
-    const struct step *step = task.step;
-    struct end_rounding rounding = {.grid = grid_of(step->format),
-                                    .unrounded_offset =
-                                        step->freedoms & MAY_KEEP_PRECISION ? 0 : UNBOUNDED};
-    bool saturates = direction == DIRECTION_OUTWARD || step->freedoms & MAY_ROUND_EITHER_WAY;
-    rounding.overflow = saturates ? rounding.grid.greatest : UNBOUNDED;
-    EACH_LANE(task.count)
-    {
-        struct range rounded = ends_round(direction, is_f64, rounding, ends_get(ends, i));
-        struct range so_far = ranges_get(task.result, i);
-        ranges_set(task.result, i,
-                   range_of(least_of(so_far.low, rounded.low),
-                            greatest_of(so_far.high, rounded.high), so_far.flags | rounded.flags));
-    }
+    struct end_rounding rounding = task.computation->rounding;
+    FILL(range_with_ends(direction, is_f64, rounding, ranges_get(task.result, i),
+                         ends_get(ends, i)));
 }
 
 PORTABLE void round_ends(enum direction direction, struct range_task task,
@@ -442,7 +318,7 @@ PORTABLE void round_ends(enum direction direction, struct range_task task,
 
 static void add_allowed(struct range_task task, struct ends_strip *ends)
 {
-    double rate = wave_rate(task.step->op);
+    double rate = task.computation->wave_rate;
     if (rate > 0) {
         EACH_LANE(task.count)
         ends_set(ends, i, ends_widen_for_wave(ends_get(ends, i), OPERAND(0), rate));
@@ -457,25 +333,7 @@ static void add_allowed(struct range_task task, struct ends_strip *ends)
 
 static void finish_skipped(struct range_task task)
 {
-    EACH_LANE(task.count)
-    {
-        struct range a = ranges_get(task.result, i);
-        bool is_skipped = (a.flags & FLAG_SKIPPED) != 0;
-        ranges_set(task.result, i,
-                   range_of(is_skipped ? (double)NAN : a.low, is_skipped ? (double)NAN : a.high,
-                            is_skipped ? (a.flags & ~(int64_t)FLAG_SKIPPED) | FLAG_NAN : a.flags));
-    }
-}
-
-PORTABLE bool range_holds(enum type type, struct range a, uint64_t bits)
-{
-    if (!type_is_float(type))
-        return (low_key(a) <= key_of(type, bits)) & (key_of(type, bits) <= high_key(a));
-    double got = float_to_double(type, bits);
-    int64_t sign = (int64_t)bits_of_double(got);
-    bool has_allowed_sign = ((sign & low_key(a)) | (~sign & ~high_key(a))) < 0;
-    return ((got != got) & range_may_be_nan(a)) |
-           ((a.low <= got) & (got <= a.high) & has_allowed_sign);
+    FILL(range_finish_skipped(ranges_get(task.result, i)));
 }
 
 PORTABLE void check_results_as(enum type type, const struct ranges *allowed, const void *plane,
@@ -483,17 +341,11 @@ PORTABLE void check_results_as(enum type type, const struct ranges *allowed, con
 {
     int64_t wide[ALLOWANCE_MAX_POINTS];
     EACH_LANE(count)
-    {
-        struct range a = ranges_get(allowed, i);
-        int64_t verdict = range_holds(type, a, plane_get(type, plane, i))
-                              ? SPEC_VERDICT_ALLOWED
-                              : SPEC_VERDICT_OUT_OF_SPEC;
-        wide[i] = range_is_undefined(a) ? SPEC_VERDICT_UNDEFINED : verdict;
-    }
+    wide[i] = range_verdict(type, ranges_get(allowed, i), plane_get(type, plane, i));
     EACH_LANE(count)
     {
         verdicts[i] = (uint8_t)wide[i];
-        ops[i] = (uint8_t)(((uint64_t)allowed->flags[i] >> FLAG_BLAME_SHIFT) - 1);
+        ops[i] = range_blame(ranges_get(allowed, i));
     }
 }
 
@@ -509,6 +361,6 @@ static void check_results(enum type type, const struct ranges *allowed, const vo
 }
 
 const struct range_loops FOR_THIS_ISA(range_loops) = {
-    load,         apply,         apply_to_points, guard,       begin,          clip,
-    zeros_within, ends_directly, ends_of_balls,   add_allowed, finish_skipped, check_results,
+    load, apply,      apply_to_points, guard,       begin_directly, begin,
+    clip, find_zeros, ends_of_balls,   add_allowed, finish_skipped, check_results,
 };

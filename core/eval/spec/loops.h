@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/eval/ball/strip.h"
-#include "core/eval/spec/ends.h"
+#include "core/eval/spec/constants.h"
 
 struct ranges {
     _Alignas(64) double low[ALLOWANCE_MAX_POINTS];
@@ -45,6 +45,7 @@ PORTABLE void ends_set(struct ends_strip *strip, size_t lane, struct ends ends)
 /* One step with its registers. */
 struct range_task {
     const struct step *step;
+    const struct computation *computation; /* for ACTION_COMPUTE */
     const struct ranges *operands[STEP_MAX_OPERANDS];
     struct ranges *result;
     size_t count;
@@ -65,13 +66,12 @@ struct range_loops {
     /* In place, on the result. */
     void (*guard)(struct range_task task);
 
-    /* The parts of ACTION_COMPUTE, in their order. begin leaves a result without numbers. */
+    /* The parts of ACTION_COMPUTE, in their order. The first two leave a result without numbers.
+     * This one is for OP_OPAQUE, +, - and *, and is false if doubles fail some lane. */
+    bool (*begin_directly)(struct range_task task, struct ends_strip *ends);
     void (*begin)(struct range_task task);
-    struct spread (*clip)(struct range_task task, int operand, double least, double greatest,
-                          struct ranges *clipped);
-    void (*zeros_within)(const struct ranges *a, size_t count, struct ranges *zeros);
-    /* For OP_OPAQUE, +, - and *. False if doubles are not exact enough for some lane. */
-    bool (*ends_directly)(struct range_task task, struct ends_strip *ends);
+    struct spread (*clip)(struct range_task task, int operand, struct ranges *clipped);
+    void (*find_zeros)(const struct ranges *a, size_t count, struct ranges *zeros);
     /* Returns whether any ball_is_open. */
     bool (*ends_of_balls)(struct range_task task, const struct strip *balls,
                           struct ends_strip *ends);
@@ -82,9 +82,5 @@ struct range_loops {
     void (*check_results)(enum type type, const struct ranges *allowed, const void *plane,
                           size_t count, uint8_t *verdicts, uint8_t *ops);
 };
-
-/* ACTION_INTEGER and ACTION_CAST. An integer that an uncertain value scrambles is undefined. */
-void integers_apply(struct range_task task);
-void integers_cast(struct range_task task);
 
 extern const struct range_loops FOR_EACH_ISA(range_loops);

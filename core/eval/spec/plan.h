@@ -2,6 +2,7 @@
  * another such range. Once it is made, nothing more need be known of the API. */
 #pragma once
 
+#include "core/eval/spec/compute.h"
 #include "core/eval/spec/freedoms.h"
 
 enum action {
@@ -22,13 +23,6 @@ enum action {
     ACTION_COUNT,    /* see range_count; where it is known only at run time, a reordering's c */
     ACTION_ACCESS, /* op, on one part of a variable or a table: a is the index, b what is stored */
     ACTION_BRANCH, /* computes nothing, but holds the condition a of an IF */
-};
-
-enum direction {
-    DIRECTION_NONE, /* any real number in the range */
-    DIRECTION_NEAREST,
-    DIRECTION_OUTWARD,
-    DIRECTION_INWARD, /* the floats within a bound */
 };
 
 /* What a variable holds. It has only the first part unless sums may be reordered across it. */

@@ -1,10 +1,9 @@
 /* The values that a conforming device may hold at one point, and the rules that need no rounding.
- * They have no branches, so that loops over them vectorise. */
+ * They have no branches, so that loops over them vectorise. Portable: see core/base/portable.h. */
 #pragma once
 
-#include "core/eval/ball/rules/casts.h"
-#include "core/eval/spec/plan.h"
-#include "core/ir/arithmetic.h"
+#include "core/eval/ball/rules/enclose.h"
+#include "core/eval/spec/ruling.h"
 
 enum {
     FLAG_NAN = 1 << 0,        /* it may be a NaN */
@@ -23,7 +22,8 @@ struct range {
 
 PORTABLE struct range range_of(double low, double high, int64_t flags)
 {
-    return (struct range){low, high, flags};
+    struct range range = {low, high, flags};
+    return range;
 }
 
 /* Keys are in the order of the integers that they stand for. */
@@ -51,6 +51,16 @@ PORTABLE int64_t low_key(struct range a)
 PORTABLE int64_t high_key(struct range a)
 {
     return (int64_t)bits_of_double(a.high);
+}
+
+PORTABLE int64_t lesser_key(int64_t a, int64_t b)
+{
+    return a < b ? a : b;
+}
+
+PORTABLE int64_t greater_key(int64_t a, int64_t b)
+{
+    return a > b ? a : b;
 }
 
 PORTABLE struct range range_of_bits(enum type type, uint64_t bits)
@@ -95,13 +105,20 @@ PORTABLE double range_magnitude(struct range a)
 
 PORTABLE int64_t flags_join(int64_t a, int64_t b)
 {
-    return (a > b ? a : b) | ((a | b) & (FLAG_NAN | FLAG_SIGNALLING));
+    return greater_key(a, b) | ((a | b) & (FLAG_NAN | FLAG_SIGNALLING));
 }
 
 PORTABLE struct range undefined_if(bool condition, enum op blame, struct range a)
 {
     int64_t flags = ((int64_t)blame + 1) << FLAG_BLAME_SHIFT;
     return range_of(a.low, a.high, condition & !range_is_undefined(a) ? flags : a.flags);
+}
+
+/* a, undefined unless the condition surely holds. */
+PORTABLE struct range range_require(enum op blame, struct range a, struct range condition)
+{
+    a.flags = flags_join(a.flags, condition.flags);
+    return undefined_if(low_key(condition) == 0, blame, a);
 }
 
 PORTABLE struct range range_either(struct range a, struct range b)
@@ -128,6 +145,13 @@ struct guard {
     double limit;         /* NaN unless only finite values count */
     enum op blame;
 };
+
+PORTABLE struct guard guard_with(double flushed_below, double zero_reach, double limit,
+                                 enum op blame)
+{
+    struct guard guard = {flushed_below, zero_reach, limit, blame};
+    return guard;
+}
 
 PORTABLE struct range range_guard(struct guard guard, struct range a)
 {
@@ -202,8 +226,8 @@ PORTABLE struct range range_where(bool is_float, struct range condition, struct 
     if (is_float)
         return range_of(least_of(first.low, second.low), greatest_of(first.high, second.high),
                         flags);
-    return range_of_keys(MIN(low_key(first), low_key(second)),
-                         MAX(high_key(first), high_key(second)), flags);
+    return range_of_keys(lesser_key(low_key(first), low_key(second)),
+                         greater_key(high_key(first), high_key(second)), flags);
 }
 
 /* The ops of ACTION_SELECT on floats. */
@@ -260,9 +284,10 @@ PORTABLE struct range range_round_any_half(struct range a)
     return range_of(ceil(a.low - 0.5), floor(a.high + 0.5), a.flags);
 }
 
-PORTABLE struct range range_mirror(struct range a, struct range exact)
+/* The mirror image reaches further by the margin, which may be negative. */
+PORTABLE struct range range_mirror(struct range a, struct range exact, double margin)
 {
-    double error = greater(exact.low - a.low, a.high - exact.high);
+    double error = greater(exact.low - a.low, a.high - exact.high) + margin;
     return range_of(least_of(a.low, exact.low - error), greatest_of(a.high, exact.high + error),
                     a.flags);
 }
@@ -292,6 +317,12 @@ struct roundings {
     double sums, products;
 };
 
+PORTABLE struct roundings roundings_of(double sums, double products)
+{
+    struct roundings roundings = {sums, products};
+    return roundings;
+}
+
 /* So many that no format has a bound left. */
 #define MAX_ROUNDINGS 0x1p52
 
@@ -301,12 +332,11 @@ PORTABLE struct roundings roundings_after(enum op op, struct roundings a, struct
 {
     struct roundings after = {a.sums + b.sums + 1, greater(a.products, b.products)};
     if (op == OP_MUL)
-        after = (struct roundings){(a.sums + 1) * (b.sums + 1) - 1, a.products + b.products + 1};
+        after = roundings_of((a.sums + 1) * (b.sums + 1) - 1, a.products + b.products + 1);
     /* Dividing by a product may become a division by each factor, each a reciprocal first. */
     if (op == OP_DIV)
-        after = (struct roundings){a.sums, a.products + (b.products + 1) * (division_ulps + 1)};
-    return (struct roundings){lesser(after.sums, MAX_ROUNDINGS),
-                              lesser(after.products, MAX_ROUNDINGS)};
+        after = roundings_of(a.sums, a.products + (b.products + 1) * (division_ulps + 1));
+    return roundings_of(lesser(after.sums, MAX_ROUNDINGS), lesser(after.products, MAX_ROUNDINGS));
 }
 
 /* The count of a cluster that has come through a variable, and so depends on the point's path. It
@@ -318,28 +348,79 @@ PORTABLE struct range range_count(struct roundings roundings, bool has_fraction)
     return range_of(-roundings.sums, roundings.products, has_fraction ? FLAG_FRACTION : 0);
 }
 
+/* Of a cluster whose roundings are known, and whose exact value is a. */
+PORTABLE struct range range_count_known(struct roundings known, struct range a)
+{
+    return range_count(known, (known.sums + known.products > 0) | (floor(a.low) != a.high) |
+                                  (a.low != a.high));
+}
+
 PORTABLE struct range range_count_after(enum op op, struct range a, struct range b,
                                         double division_ulps)
 {
-    return range_count(roundings_after(op, (struct roundings){-a.low, a.high},
-                                       (struct roundings){-b.low, b.high}, division_ulps),
+    return range_count(roundings_after(op, roundings_of(-a.low, a.high),
+                                       roundings_of(-b.low, b.high), division_ulps),
                        (op == OP_DIV) | range_may_be_nan(a) | range_may_be_nan(b));
 }
 
-struct reordering {
-    double relative, absolute, limit;
-    bool is_exact; /* nothing rounds, in any order */
+/* What one rounding in a cluster may lose, and the most that a partial result may be. */
+struct cluster_format {
+    double spacing, underflow, limit;
     enum op blame;
 };
 
+PORTABLE struct cluster_format cluster_format_with(double spacing, double underflow, double limit,
+                                                   enum op blame)
+{
+    struct cluster_format format = {spacing, underflow, limit, blame};
+    return format;
+}
+
 /* However n roundings of relative error u are arranged by the associative and distributive laws,
  * they miss by at most (1 + u)^n - 1 times the weight. Each can also lose a subnormal, which the
- * other factors scale by at most the reach. */
-PORTABLE struct range range_reorder(struct reordering reordering, struct range exact,
-                                    struct range size)
+ * other factors scale by at most the reach. With is_exact, nothing rounds in any order. */
+PORTABLE struct range range_reorder(struct cluster_format format, double roundings, bool is_exact,
+                                    struct range exact, struct range size)
 {
-    double error = reordering.absolute * size.high - reordering.relative * size.low;
-    error = reordering.is_exact ? 0.0 : error + range_magnitude(exact) * 0x1p-52;
-    return undefined_if(!(size.high <= reordering.limit), reordering.blame,
+    /* (1 + u)^n - 1 is at most nu / (1 - nu). */
+    double first_order = roundings * format.spacing;
+    double growth = OUTWARD / (1 - first_order);
+    double room = first_order < 0.5 ? format.limit / growth : 0;
+    double error =
+        roundings * format.underflow * growth * size.high - first_order * growth * size.low;
+    error = is_exact ? 0.0 : error + range_magnitude(exact) * 0x1p-52;
+    return undefined_if(!(size.high <= (is_exact ? format.limit : room)), format.blame,
                         range_of(exact.low - error, exact.high + error, exact.flags));
+}
+
+PORTABLE struct range range_reorder_counted(struct cluster_format format, struct range exact,
+                                            struct range size, struct range count)
+{
+    bool is_exact = !range_may_be_nan(count) & (size.high * format.spacing <= 2);
+    return range_reorder(format, count.high - count.low, is_exact, exact, size);
+}
+
+PORTABLE bool range_holds(enum type type, struct range a, uint64_t bits)
+{
+    if (!type_is_float(type))
+        return (low_key(a) <= key_of(type, bits)) & (key_of(type, bits) <= high_key(a));
+    double got = float_to_double(type, bits);
+    int64_t sign = (int64_t)bits_of_double(got);
+    bool has_allowed_sign = ((sign & low_key(a)) | (~sign & ~high_key(a))) < 0;
+    return ((got != got) & range_may_be_nan(a)) |
+           ((a.low <= got) & (got <= a.high) & has_allowed_sign);
+}
+
+/* An enum spec_verdict on a result, in a word as wide as a range's, so that loops vectorise. */
+PORTABLE int64_t range_verdict(enum type type, struct range allowed, uint64_t bits)
+{
+    int64_t verdict =
+        range_holds(type, allowed, bits) ? SPEC_VERDICT_ALLOWED : SPEC_VERDICT_OUT_OF_SPEC;
+    return range_is_undefined(allowed) ? (int64_t)SPEC_VERDICT_UNDEFINED : verdict;
+}
+
+/* The enum op for which nothing is promised, if the range is undefined. */
+PORTABLE uint8_t range_blame(struct range a)
+{
+    return (uint8_t)(((uint64_t)a.flags >> FLAG_BLAME_SHIFT) - 1);
 }

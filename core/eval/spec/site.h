@@ -3,7 +3,6 @@
 #pragma once
 
 #include "core/eval/spec/draft.h"
-#include "core/eval/spec/range.h"
 
 /* What is known of one node. Sums, products and quotients that may be reordered form a cluster,
  * whose error is bounded as a whole: see range_reorder. */

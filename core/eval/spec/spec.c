@@ -1,9 +1,12 @@
-/* Runs a plan over a strip of points. A function is enclosed by the reference at each corner of its
- * operands' ranges, split at zero, since between those it is monotonic or has a rule here. */
+/* Runs a plan over a strip of points. No point's range depends on the others in its strip. */
 #include "core/eval/spec/spec.h"
 #include "core/eval/reference.h"
+#include "core/eval/spec/integers.h"
 #include "core/eval/spec/variables.h"
+#include "core/ir/function.h"
 #include "core/ir/plane.h"
+
+#include <float.h>
 
 _Static_assert((int)ALLOWANCE_MAX_POINTS <= (int)STRIP_POINTS, "a strip holds all the points");
 
@@ -13,11 +16,12 @@ enum {
 };
 
 struct allowance {
-    struct ranges clipped[MAX_ARITY], zeros[MAX_ARITY];
+    struct ranges clipped[MAX_ARITY], zeros[MAX_ARITY], direct;
     struct ends_strip ends;
     struct strip alike;
     const struct range_loops *loops;
     struct plan plan;
+    struct computation *computations; /* for each step */
     enum type output_types[TAPE_MAX_OUTPUTS];
     struct ranges *registers; /* the first stays zero, for the operands that a step lacks */
     /* These are for a plan with regions. */
@@ -63,23 +67,14 @@ static const struct strip *enclose(struct allowance *allowance, struct evaluator
     return enclosure_output(evaluator->first, 0);
 }
 
-/* Where a function is exactly zero, C's Annex F prescribes that zero, and OpenCL and CUDA follow
- * it: no error is allowed. Not all of them fix the signs of a wave's further zeros, and none speaks
- * of that of erfcinv. */
 static void keep_prescribed_zeros(struct range_task task, const struct strip *balls)
 {
-    const struct function_rule *rule = function_rule(task.step->op);
-    if (!rule || task.step->op == OP_ERFCINV || task.step->direction != DIRECTION_INWARD ||
-        task.step->freedoms & MAY_ASSUME_FINITE)
-        return;
-    for (size_t i = 0; i < task.count; i++) {
-        if (balls->head[i] != 0 || balls->radius[i] != 0)
-            continue;
-        struct range a = ranges_get(task.operands[0], i), b = ranges_get(task.operands[1], i);
-        if (range_is_point(a) && range_is_point(b) &&
-            (a.low == 0 || !shape_is_periodic(rule->shape)))
-            task.result->low[i] = task.result->high[i] = balls->head[i];
-    }
+    for (size_t i = 0; task.computation->keeps_zeros && i < task.count; i++)
+        if (balls->head[i] == 0)
+            ranges_set(task.result, i,
+                       with_prescribed_zero(*task.computation, ranges_get(task.result, i),
+                                            strip_get(balls, i), ranges_get(task.operands[0], i),
+                                            ranges_get(task.operands[1], i)));
 }
 
 static void add_corner(struct allowance *allowance, struct range_task task,
@@ -97,34 +92,6 @@ static void add_corner(struct allowance *allowance, struct range_task task,
     keep_prescribed_zeros(task, balls);
 }
 
-/* Outside these arguments, a function of one operand is NaN. */
-static struct range domain_of(enum op op)
-{
-    const struct function_rule *rule = function_rule(op);
-    struct range domain = range_of(-UNBOUNDED, UNBOUNDED, 0);
-    if (rule && rule->from.exists)
-        domain.low = rule->from.at;
-    if (rule && rule->to.exists)
-        domain.high = rule->to.at;
-    return with_zeros_if(range_has_zero(domain), domain);
-}
-
-static bool turns_at_zero(enum op op)
-{
-    const struct function_rule *rule = function_rule(op);
-    if (!rule)
-        return op == OP_MUL || op == OP_DIV || op == OP_FMA;
-    /* At a pole, the two zeros may give the two infinities. */
-    return rule->shape == SHAPE_VALLEY || rule->shape == SHAPE_BESPOKE ||
-           (rule->from.is_pole && rule->from.at == 0) || (rule->to.is_pole && rule->to.at == 0);
-}
-
-static bool may_escape_corners(enum op op)
-{
-    return op == OP_FMOD || op == OP_POW || function_has_shape(op, SHAPE_TANGENT) ||
-           function_has_shape(op, SHAPE_TURNING) || function_has_shape(op, SHAPE_UNKNOWN);
-}
-
 static bool may_turn(enum op op, struct range a)
 {
     MPFR_DECL_INIT(low, DBL_MANT_DIG);
@@ -134,64 +101,42 @@ static bool may_turn(enum op op, struct range a)
     return function_rule(op)->direction(low, high) == 0;
 }
 
-/* Whether the corners fail to bound such an op over operands that are more than points. */
-static bool escapes_corners(enum op op, struct range a, struct range b, struct range result)
+static void check_wide_lanes(const struct allowance *allowance, struct range_task task)
 {
-    double width = a.high - a.low;
-    /* A jump would part the results by most of the divisor. */
-    if (op == OP_FMOD)
-        return !range_is_point(b) || !(width < fabs(b.low) / 4) ||
-               !(result.high - result.low < fabs(b.low) / 2);
-    /* An odd exponent between the corners keeps the sign of a base of -0 too. */
-    if (op == OP_POW)
-        return range_is_point(b) ? a.low < 0 && b.low != rint(b.low) : has_sign_bit(a.low);
-    /* Within so narrow a range, large values of both signs mean a pole. */
-    if (function_has_shape(op, SHAPE_TANGENT))
-        return !(width < (function_rule(op)->takes_half_turns ? 0.125 : 0.5)) ||
-               (result.low < -1 && result.high > 1);
-    return !function_has_shape(op, SHAPE_TURNING) || may_turn(op, a);
-}
-
-static void check_wide_lanes(struct range_task task)
-{
-    enum op op = task.step->op;
-    /* Next to a corner that is NaN, such as 0 * inf, there may be any number. */
-    bool nan_hides_numbers = op_info(op)->arity > 1 || wave_rate(op) > 0;
-    bool may_escape = may_escape_corners(op);
-    if (!nan_hides_numbers && !may_escape)
+    struct computation rule = *task.computation;
+    if (!rule.nan_hides_numbers && rule.escape == ESCAPE_NEVER)
         return;
     for (size_t i = 0; i < task.count; i++) {
         struct range result = ranges_get(task.result, i);
-        if (!range_may_be_nan(result) && !may_escape)
+        if (!range_may_be_nan(result) && rule.escape == ESCAPE_NEVER)
             continue;
-        struct range a = ranges_get(task.operands[0], i), b = ranges_get(task.operands[1], i);
-        bool are_points = range_is_point(a) && range_is_point(b) &&
-                          range_is_point(ranges_get(task.operands[2], i));
+        bool are_points = true;
+        for (unsigned k = 0; k < rule.arity; k++)
+            are_points &= range_is_point(ranges_get(&allowance->clipped[k], i));
         if (are_points || result.flags >= FLAG_SKIPPED)
             continue;
-        bool escapes = (nan_hides_numbers && range_may_be_nan(result)) ||
-                       (may_escape && escapes_corners(op, a, b, result));
-        ranges_set(task.result, i, undefined_if(escapes, task.step->blame, result));
+        struct range a = ranges_get(task.operands[0], i), b = ranges_get(task.operands[1], i);
+        bool escapes = escapes_corners(rule, a, b, result) ||
+                       (rule.escape == ESCAPE_AT_TURN && may_turn(task.step->op, a));
+        ranges_set(task.result, i, undefined_if(escapes, rule.blame, result));
     }
 }
 
+/* Every lane is tried at as many corners as the widest needs, which for the others are repeats. */
 static void add_corners(struct allowance *allowance, struct range_task task)
 {
-    enum op op = task.step->op;
-    unsigned arity = op_info(op)->arity;
-    struct range domain = domain_of(op);
+    unsigned arity = task.computation->arity;
     const double *arguments[MAX_ARITY][MAX_ARGUMENTS];
     unsigned counts[MAX_ARITY];
     unsigned corner_count = 1;
     for (unsigned k = 0; k < arity; k++) {
         struct ranges *clipped = &allowance->clipped[k], *zeros = &allowance->zeros[k];
-        struct spread spread =
-            allowance->loops->clip(task, (int)k, domain.low, domain.high, clipped);
+        struct spread spread = allowance->loops->clip(task, (int)k, clipped);
         if (!spread.is_needed)
             return;
-        counts[k] = spread.crosses_zero && turns_at_zero(op) ? 4 : spread.has_width ? 2 : 1;
-        if (counts[k] == 4)
-            allowance->loops->zeros_within(clipped, task.count, zeros);
+        counts[k] = 1U << corner_bits(*task.computation, spread.has_width, spread.crosses_zero);
+        if (counts[k] == MAX_ARGUMENTS)
+            allowance->loops->find_zeros(clipped, task.count, zeros);
         memcpy(arguments[k],
                (const double *[]){clipped->low, clipped->high, zeros->low, zeros->high},
                sizeof arguments[k]);
@@ -204,19 +149,40 @@ static void add_corners(struct allowance *allowance, struct range_task task)
         add_corner(allowance, task, planes);
     }
     if (corner_count > 1)
-        check_wide_lanes(task);
+        check_wide_lanes(allowance, task);
 }
 
 /* ACTION_COMPUTE. */
 static void compute(struct allowance *allowance, struct range_task task)
 {
     const struct range_loops *loops = allowance->loops;
-    loops->begin(task);
-    if (loops->ends_directly(task, &allowance->ends)) {
+    bool is_direct = task.step->op == OP_OPAQUE || step_is_arithmetic(task.step);
+    if (is_direct) {
+        bool suits_all = loops->begin_directly(task, &allowance->ends);
         loops->add_allowed(task, &allowance->ends);
-    } else {
-        add_corners(allowance, task);
-        loops->finish_skipped(task);
+        if (suits_all)
+            return;
+        allowance->direct = *task.result;
+    }
+    loops->begin(task);
+    add_corners(allowance, task);
+    loops->finish_skipped(task);
+    for (size_t i = 0; is_direct && i < task.count; i++)
+        if (ranges_suit_doubles(ranges_get(task.operands[0], i), ranges_get(task.operands[1], i)))
+            ranges_set(task.result, i, ranges_get(&allowance->direct, i));
+}
+
+/* ACTION_INTEGER and ACTION_CAST. */
+static void apply_to_integers(struct range_task task)
+{
+    struct step step = *task.step;
+    for (size_t i = 0; i < task.count; i++) {
+        struct range a = ranges_get(task.operands[0], i), b = ranges_get(task.operands[1], i);
+        ranges_set(
+            task.result, i,
+            step.action == ACTION_CAST
+                ? range_cast(step.op, step.type, step.operand_type, step.blame, a)
+                : range_of_integers(step.op, step.type, step.operand_type, step.blame, a, b));
     }
 }
 
@@ -233,10 +199,10 @@ static void run_task(struct allowance *allowance, struct range_task task,
         break;
     case ACTION_INTEGER:
         if (!loops->apply_to_points(task))
-            integers_apply(task);
+            apply_to_integers(task);
         break;
     case ACTION_CAST:
-        integers_cast(task);
+        apply_to_integers(task);
         break;
     case ACTION_ACCESS:
         variables_access(allowance->variables, task, lanes);
@@ -244,7 +210,7 @@ static void run_task(struct allowance *allowance, struct range_task task,
     default:
         loops->apply(task);
     }
-    if (type_is_float(task.step->type) && task.step->freedoms & GUARDS)
+    if (step_is_guarded(task.step))
         loops->guard(task);
 }
 
@@ -254,8 +220,10 @@ static void run_steps(struct allowance *allowance, uint32_t first, uint32_t end,
 {
     for (uint32_t i = first; i < end; i++) {
         const struct step *step = &allowance->plan.steps[i];
-        struct range_task task = {
-            .step = step, .result = &allowance->registers[step->result], .count = count};
+        struct range_task task = {.step = step,
+                                  .computation = &allowance->computations[i],
+                                  .result = &allowance->registers[step->result],
+                                  .count = count};
         for (int k = 0; k < STEP_MAX_OPERANDS; k++)
             task.operands[k] = &allowance->registers[step->operands[k]];
         run_task(allowance, task, input_planes, lanes);
@@ -319,6 +287,10 @@ struct allowance *allowance_create(const struct tape *tape, const struct api_pro
     allowance->plan = plan_create(tape, &compiler);
     for (uint32_t k = 0; k < tape->output_count; k++)
         allowance->output_types[k] = tape->outputs[k].type;
+    allowance->computations = g_new0(struct computation, plan->step_count);
+    for (uint32_t i = 0; i < plan->step_count; i++)
+        if (plan->steps[i].action == ACTION_COMPUTE)
+            allowance->computations[i] = computation_of(&plan->steps[i]);
     allowance->loops = FOR_ISA(range_loops, isa_best());
     allowance->registers =
         g_aligned_alloc0(plan->register_count + (plan->tape ? tape->output_count : 0),
@@ -338,6 +310,7 @@ void allowance_destroy(struct allowance *allowance)
         return;
     paths_destroy(allowance->variables.paths);
     plan_clear(&allowance->plan);
+    g_free(allowance->computations);
     g_aligned_free(allowance->registers);
     g_aligned_free(allowance);
 }

@@ -2,6 +2,7 @@
  * expression as intervals. A conforming device is never out of spec. */
 #pragma once
 
+#include "core/eval/spec/ruling.h"
 #include "core/ir/tape.h"
 
 /* Which API, with which options, makes the promises. */
@@ -18,12 +19,6 @@ struct api_profile api_profile_as_built(struct api_profile profile, const char *
 
 /* Whether name, as in the tolerance "spec:NAME", is an API with known promises. */
 enum status api_profile_check_name(const char *name, struct error *err);
-
-enum spec_verdict {
-    SPEC_VERDICT_ALLOWED,
-    SPEC_VERDICT_OUT_OF_SPEC,
-    SPEC_VERDICT_UNDEFINED, /* the API promises nothing here */
-};
 
 enum {
     ALLOWANCE_MAX_POINTS = 256
