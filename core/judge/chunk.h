@@ -8,6 +8,7 @@
 enum {
     CHUNK_POINTS = 4096,
     HISTOGRAM_BINS = 16,
+    OP_SET_WORDS = 2, /* a bit for each enum op */
 };
 
 /* Bin b holds the rounded ULP errors above edge b - 1, up to and including edge b. The last bin
@@ -36,6 +37,7 @@ enum {
 
 struct chunk {
     uint64_t digest;
+    uint64_t unpromised_ops[OP_SET_WORDS]; /* under "spec", those that left a point undefined */
     double ulp_sum, signed_ulp_sum, square_sums[SQUARE_SCALES];
     double ulp_ceiling, abs_ceiling, rel_ceiling; /* no point's error is above these */
     float lowest_signed_ulp, highest_signed_ulp;  /* for plots; low > high if no point has one */
@@ -51,10 +53,21 @@ PORTABLE struct chunk chunk_empty(void)
     return chunk;
 }
 
+/* Indexes by constants, so that a device keeps the chunk in registers. */
+PORTABLE struct chunk chunk_with_unpromised(struct chunk chunk, uint32_t op)
+{
+    UNROLLED
+    for (uint32_t word = 0; word < OP_SET_WORDS; word++)
+        chunk.unpromised_ops[word] |= (uint64_t)(op / 64 == word ? 1 : 0) << op % 64;
+    return chunk;
+}
+
 /* Joins two parts of one chunk. */
 PORTABLE struct chunk chunk_join(struct chunk a, struct chunk b)
 {
     a.digest += b.digest;
+    for (int word = 0; word < OP_SET_WORDS; word++)
+        a.unpromised_ops[word] |= b.unpromised_ops[word];
     a.ulp_sum += b.ulp_sum;
     a.signed_ulp_sum += b.signed_ulp_sum;
     for (int scale = 0; scale < SQUARE_SCALES; scale++)

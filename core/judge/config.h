@@ -57,6 +57,14 @@ static inline const struct case_variant *variant_of_row(const struct judge_confi
     return &config->variants[config->variant_of_target[row % config->target_count]];
 }
 
+/* The promises that a row with the tolerance "spec" is held to. */
+static inline struct api_profile profile_of_row(const struct judge_config *config, size_t row)
+{
+    const char *name = config->tolerances[row].profile;
+    return *name ? (struct api_profile){.name = name, .raw_flags = "", .ungranted = ""}
+                 : config->profiles[row % config->target_count];
+}
+
 /* Shares a flag from g_atomic_rc_box_new0. Once that is set, the judges stop within one strip of
  * ball arithmetic or one point of MPFR. Only the rankings are valid after that. */
 void judge_config_watch_stop(struct judge_config *config, gint *stop);

@@ -72,6 +72,8 @@ void row_tally_add(struct row_tally *tally, const struct chunk *chunk)
     for (int bin = 0; bin < HISTOGRAM_BINS; bin++)
         tally->histogram[bin] += chunk->histogram[bin];
     tally->digest += chunk->digest;
+    for (size_t word = 0; word < OP_SET_WORDS; word++)
+        tally->unpromised_ops[word] |= chunk->unpromised_ops[word];
     int exponent = -ulp_sums_exponent(chunk->ulp_ceiling);
     wide_sum_add(&tally->ulp_sum, chunk->ulp_sum, exponent);
     wide_sum_add(&tally->signed_ulp_sum, chunk->signed_ulp_sum, exponent);
@@ -87,7 +89,7 @@ void row_tally_merge(struct row_tally *tally, const struct row_tally *other)
         tally->histogram[bin] += other->histogram[bin];
     tally->lacks_nonfinite |= other->lacks_nonfinite;
     tally->digest += other->digest;
-    for (size_t word = 0; word < sizeof tally->unpromised_ops / sizeof(uint64_t); word++)
+    for (size_t word = 0; word < OP_SET_WORDS; word++)
         tally->unpromised_ops[word] |= other->unpromised_ops[word];
     wide_sum_merge(&tally->ulp_sum, &other->ulp_sum);
     wide_sum_merge(&tally->signed_ulp_sum, &other->signed_ulp_sum);

@@ -32,7 +32,7 @@ struct row_tally {
     bool lacks_nonfinite; /* some of it was stored before that count existed */
     uint64_t histogram[HISTOGRAM_BINS];
     uint64_t digest;
-    uint64_t unpromised_ops[2]; /* under "spec", bit op is set if that op left a point undefined */
+    uint64_t unpromised_ops[OP_SET_WORDS];
     struct wide_sum ulp_sum, signed_ulp_sum, square_sum;
 };
 

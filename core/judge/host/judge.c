@@ -436,12 +436,12 @@ bool judge_chunk(struct judge *judge, const struct chunk_inputs *points,
             judge->same_as_row[row] != row
                 ? out->chunks[judge->same_as_row[row]].digest
                 : judge->loops->digest(type, points->results[row], points->first, points->count);
+        if (spec_verdicts_of(judge->spec_checker, row))
+            spec_checker_note_ops(judge->spec_checker, row,
+                                  judge->exclusions[row % config->target_count], &out->chunks[row]);
         if (!out->rows)
             continue;
         row_tally_add(&out->rows[row], &out->chunks[row]);
-        if (spec_verdicts_of(judge->spec_checker, row))
-            spec_checker_note_ops(judge->spec_checker, row,
-                                  judge->exclusions[row % config->target_count], &out->rows[row]);
         compare_targets(judge, points, row, out->pairs);
     }
     return true;

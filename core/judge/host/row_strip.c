@@ -28,10 +28,7 @@ static void input_planes_from(const struct chunk_inputs *points, const struct ta
 static struct allowance *allowance_for(struct spec_checker *checker, size_t row)
 {
     const struct judge_config *config = checker->config;
-    const char *name = config->tolerances[row].profile;
-    struct api_profile profile =
-        *name ? (struct api_profile){.name = name, .raw_flags = "", .ungranted = ""}
-              : config->profiles[row % config->target_count];
+    struct api_profile profile = profile_of_row(config, row);
     g_autofree char *key =
         g_strdup_printf("%zu\n%s\n%s\n%s", config->variant_of_target[row % config->target_count],
                         profile.name, profile.raw_flags, profile.ungranted);
@@ -116,12 +113,14 @@ const uint8_t *spec_verdicts_of(const struct spec_checker *checker, size_t row)
 }
 
 void spec_checker_note_ops(const struct spec_checker *checker, size_t row,
-                           const uint64_t *exclusions, struct row_tally *tally)
+                           const uint64_t *exclusions, struct chunk *chunk)
 {
     const struct spec_row *spec_row = &checker->rows[row];
+    struct chunk noted = *chunk;
     for (size_t i = 0; i < checker->count; i++)
         if (spec_row->verdicts[i] == SPEC_VERDICT_UNDEFINED && !(exclusions && exclusions[i]))
-            tally->unpromised_ops[spec_row->ops[i] / 64] |= UINT64_C(1) << spec_row->ops[i] % 64;
+            noted = chunk_with_unpromised(noted, spec_row->ops[i]);
+    *chunk = noted;
 }
 
 static uint64_t exclusion_with_mpfr(struct exact *exact)

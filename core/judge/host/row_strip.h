@@ -158,4 +158,4 @@ const uint8_t *spec_verdicts_of(const struct spec_checker *checker, size_t row);
 /* Adds the ops that left points undefined, but for points that have an exclusion. exclusions may be
  * NULL. */
 void spec_checker_note_ops(const struct spec_checker *checker, size_t row,
-                           const uint64_t *exclusions, struct row_tally *tally);
+                           const uint64_t *exclusions, struct chunk *chunk);
