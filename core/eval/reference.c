@@ -1,5 +1,6 @@
 #include "core/eval/reference.h"
 
+#include "core/eval/symbolic/identities.h"
 #include "core/ir/builder.h"
 #include "core/ir/function.h"
 #include "core/ir/plane.h"
@@ -62,7 +63,8 @@ struct reference *reference_create(const struct tape *tape, bool needs_f64)
     struct reference *reference = g_new0(struct reference, 1);
     g_autoptr(Tape) lowered = tape_lower(tape, NULL, NULL);
     g_autoptr(Tape) hoisted = tape_has_op(lowered, OP_LOOP) ? hoist_invariants(lowered) : NULL;
-    reference->tape = tape_share(hoisted ? hoisted : lowered);
+    g_autoptr(Tape) shared = tape_share(hoisted ? hoisted : lowered);
+    reference->tape = tape_apply_identities(shared);
     reference->first = program_create(reference->tape, needs_f64);
     if (needs_f64)
         reference->magnified = program_create_magnified(reference->tape);

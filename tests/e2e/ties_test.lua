@@ -59,7 +59,7 @@ t.test("the sign that fails a point is the one that explain shows", function()
 end)
 
 t.test("a hidden zero has no sign, and is not unresolved", function()
-    local row = rows_of([[case "c" { expr = function(x) return f32(exp(log(x))) - f32(x) end,
+    local row = rows_of([[case "c" { expr = function(x) return f32(atan2(x, 1)) - f32(atan(x)) end,
         domain = { x = logrange(f64, 1e-100, 1e-50, 10) }, tolerance = "identical" }]],
         "-t", "ieee")[1]
     t.cells(row, { status = "pass", zero_sign = 0, unresolved = 0 })

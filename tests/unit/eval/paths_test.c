@@ -25,11 +25,11 @@ static uint32_t new_variable(struct tape *tape, enum type type, double start)
     return variable(tape, number(tape, type, start), 0);
 }
 
-/* sqrt(2)^2 < 2, which no precision decides. */
+/* asin(1) < acos(0), which no precision decides. */
 static uint32_t undecidable(struct tape *tape)
 {
-    uint32_t root = unary(tape, OP_SQRT, number(tape, TYPE_F32, 2));
-    return with_number(tape, OP_LT, binary(tape, OP_MUL, root, root), 2);
+    uint32_t right_angle = unary(tape, OP_ASIN, number(tape, TYPE_F32, 1));
+    return binary(tape, OP_LT, right_angle, unary(tape, OP_ACOS, number(tape, TYPE_F32, 0)));
 }
 
 /* The first output at x = 3, once MPFR can do no better; NaN unless it is then one f32. */
@@ -175,12 +175,13 @@ static void skipped_points_do_not_count_against_the_others(void **state G_GNUC_U
     assert_true(ball_is(strip_get(&run.outputs, 76), ABSENT_UNFINISHED));
 }
 
-/* Balls cannot tell that x / 3 * 3 is x, which MPFR's rationals can. */
+/* Balls cannot tell that a stored x / 3, times 3, is x, which MPFR's rationals can. */
 static void a_point_that_balls_lose_goes_to_mpfr_once(void **state G_GNUC_UNUSED)
 {
     struct tape *tape = tape_create();
     uint32_t x = tape_add_input(tape, "x", TYPE_F32), held = new_variable(tape, TYPE_F32, 0);
-    uint32_t end = with_number(tape, OP_MUL, with_number(tape, OP_DIV, x, 3), 3);
+    uint32_t third = variable(tape, with_number(tape, OP_DIV, x, 3), 0);
+    uint32_t end = with_number(tape, OP_MUL, get(tape, third), 3);
     open_loop(tape, 300);
     break_if(tape, binary(tape, OP_EQ, get(tape, held), end));
     update(tape, held, OP_ADD, 1);

@@ -221,7 +221,7 @@ static void special_functions_agree(void **state)
         size_t row = n / 2 % G_N_ELEMENTS(rows);
         g_auto(GStrv) names = g_strsplit(rows[row].names, " ", -1);
         for (char **name = names; *name; name++) {
-            g_autofree char *text = g_strconcat(n % 2 ? "x 3 / 3 * " : "x ", *name, NULL);
+            g_autofree char *text = g_strconcat(n % 2 ? "x 3 / abs 3 * x copysign " : "x ", *name, NULL);
             g_autoptr(Tape) tape = tape_of_postfix(TYPE_F64, text);
             struct sample sample = sample_create(tape, 24);
             for (size_t i = 0; i < sample.count; i++)
@@ -269,7 +269,7 @@ static void programs_with_undecided_conditions_agree(void **state)
 {
     (void)state;
     g_autoptr(GRand) random = g_rand_new_with_seed(9);
-    g_autoptr(Tape) doubt = tape_of_postfix(TYPE_F32, "2 sqrt dup * 2 lt");
+    g_autoptr(Tape) doubt = tape_of_postfix(TYPE_F32, "1 asin 0 acos lt");
     for (unsigned round = 0; round < scaled(120); round++) {
         struct program_recipe recipe = {.size = 4 + round % 13,
                                         .arithmetic = ARITHMETIC_BASIC,
