@@ -51,6 +51,8 @@ static const struct definition definitions[] = {
     {OP_SIN, "x", .inner = OP_ASIN},
     {OP_COS, "x", .inner = OP_ACOS},
     {OP_TAN, "x", .inner = OP_ATAN},
+    {OP_SINH, "x", .inner = OP_ASINH},
+    {OP_COSH, "x", .inner = OP_ACOSH},
     {OP_ERF, "x", .inner = OP_ERFINV},
     {OP_ERFC, "x", .inner = OP_ERFCINV},
     /* The sides of a right triangle. Over each inverse's range, the root is the positive one. */
@@ -253,7 +255,9 @@ static const struct definition *definition_of_node(const struct analysis *analys
     if ((node->op == OP_POW || node->op == OP_POWN) &&
         polynomial_is_integer(analysis->facts[node->operands[1]].form, &exponent))
         return exponent < 0 ? &negative_power : &natural_power;
-    return type_is_float(node->type) && first->type != TYPE_BOOL ? definition_of(node->op, first->op) : NULL;
+    return type_is_float(node->type) && first->type != TYPE_BOOL
+               ? definition_of(node->op, first->op)
+               : NULL;
 }
 
 static void analyse_node(const struct analysis *analysis, uint32_t index)
@@ -274,8 +278,8 @@ static void analyse_node(const struct analysis *analysis, uint32_t index)
             operands[k] = analysis->facts[source].form;
             fact->is_inexact |= analysis->facts[source].is_inexact;
         }
-        fact->form =
-            polynomial_reduce(analysis->algebra, form_by_definition(analysis, definition, operands));
+        fact->form = polynomial_reduce(analysis->algebra,
+                                       form_by_definition(analysis, definition, operands));
     }
     if (fact->form) {
         fact->definition = definition;
@@ -338,9 +342,8 @@ static uint32_t append_guard(const struct tape_map *map, uint32_t self)
     const struct fact *fact = &analysis->facts[map->index];
     struct tape *tape = map->copy;
     if (!fact->definition) {
-        uint32_t atom = !fact->form || fact->form->count == 0
-                            ? 0
-                            : fact->form->terms[0].monomial.atoms[0];
+        uint32_t atom =
+            !fact->form || fact->form->count == 0 ? 0 : fact->form->terms[0].monomial.atoms[0];
         if (fact->form && atom == 0)
             return NO_NODE;
         uint32_t value = convert(tape, TYPE_F64, self);
@@ -419,7 +422,8 @@ struct tape *tape_apply_identities(const struct tape *tape)
     g_autoptr(GHashTable) formulas =
         g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)tape_destroy);
     struct analysis analysis = {tape, algebra_create(), facts, formulas};
-    g_autoptr(Tape) rewritten = analyse(&analysis) ? tape_rewrite(tape, append_node, &analysis) : NULL;
+    g_autoptr(Tape) rewritten =
+        analyse(&analysis) ? tape_rewrite(tape, append_node, &analysis) : NULL;
     g_autoptr(Tape) shared = rewritten ? tape_share(rewritten) : NULL;
     algebra_destroy(analysis.algebra);
     return tape_prune(shared ? shared : tape);

@@ -220,9 +220,10 @@ const struct polynomial *polynomial_add(struct algebra *algebra, const struct po
     struct polynomial *sum = allocate(algebra, a->count + b->count);
     bool fits = sum != NULL;
     for (size_t i = 0, j = 0; fits && (i < a->count || j < b->count);) {
-        int order = i == a->count   ? -1
-                    : j == b->count ? 1
-                                    : compare_monomials(&a->terms[i].monomial, &b->terms[j].monomial);
+        int order = i == a->count ? -1
+                    : j == b->count
+                        ? 1
+                        : compare_monomials(&a->terms[i].monomial, &b->terms[j].monomial);
         const struct term *term = order >= 0 ? &a->terms[i++] : &b->terms[j++];
         fits = order == 0 ? append(sum, mpq_add, term->coefficient, b->terms[j++].coefficient,
                                    &term->monomial)
@@ -233,7 +234,8 @@ const struct polynomial *polynomial_add(struct algebra *algebra, const struct po
 
 /* op(c, factor) for each coefficient c. */
 static const struct polynomial *scale(struct algebra *algebra, const struct polynomial *p,
-                                      void (*op)(mpq_ptr, mpq_srcptr, mpq_srcptr), mpq_srcptr factor)
+                                      void (*op)(mpq_ptr, mpq_srcptr, mpq_srcptr),
+                                      mpq_srcptr factor)
 {
     struct polynomial *result = p ? allocate(algebra, p->count) : NULL;
     for (size_t i = 0; result && i < p->count; i++)
@@ -280,7 +282,8 @@ static const struct polynomial *combine(struct algebra *algebra, const struct at
                  0.5);
 }
 
-static const struct polynomial *multiply_terms(struct algebra *algebra, struct term a, struct term b)
+static const struct polynomial *multiply_terms(struct algebra *algebra, struct term a,
+                                               struct term b)
 {
     static const enum atom_kind combining[][2] = {{ATOM_EXP, ATOM_EXP}, {ATOM_SIN, ATOM_COS}};
     for (size_t k = 0; k < G_N_ELEMENTS(combining); k++) {
@@ -300,7 +303,8 @@ static const struct polynomial *multiply_terms(struct algebra *algebra, struct t
         return NULL;
     struct monomial m = unit;
     for (size_t i = 0, j = 0, k = 0; k < a_degree + b_degree; k++) {
-        bool is_from_a = j == b_degree || (i < a_degree && a.monomial.atoms[i] > b.monomial.atoms[j]);
+        bool is_from_a =
+            j == b_degree || (i < a_degree && a.monomial.atoms[i] > b.monomial.atoms[j]);
         m.atoms[k] = is_from_a ? a.monomial.atoms[i++] : b.monomial.atoms[j++];
     }
     struct polynomial *p = allocate(algebra, 1);
@@ -327,19 +331,20 @@ static const struct polynomial *reciprocal(struct algebra *algebra, const struct
         return NULL;
     const struct term *first = &p->terms[0];
     const struct polynomial *result =
-        p->count == 1 ? of_term(algebra, algebra->one, &unit)
-                      : of_atom(algebra, (struct atom){.kind = ATOM_RECIPROCAL,
-                                                       .operand = scale(algebra, p, mpq_div,
-                                                                        first->coefficient)});
+        p->count == 1
+            ? of_term(algebra, algebra->one, &unit)
+            : of_atom(algebra,
+                      (struct atom){.kind = ATOM_RECIPROCAL,
+                                    .operand = scale(algebra, p, mpq_div, first->coefficient)});
     for (size_t i = 0; p->count == 1 && i < degree_of(&first->monomial); i++) {
         const struct atom *atom = algebra_atom(algebra, first->monomial.atoms[i]);
         const struct polynomial *factor = atom->operand;
         if (atom->kind == ATOM_EXP)
             factor = polynomial_function(algebra, OP_EXP, polynomial_negate(algebra, factor));
         else if (atom->kind != ATOM_RECIPROCAL)
-            factor = of_atom(algebra,
-                             (struct atom){.kind = ATOM_RECIPROCAL,
-                                           .operand = of_number(algebra, first->monomial.atoms[i])});
+            factor = of_atom(
+                algebra, (struct atom){.kind = ATOM_RECIPROCAL,
+                                       .operand = of_number(algebra, first->monomial.atoms[i])});
         result = polynomial_multiply(algebra, result, factor);
     }
     return scale(algebra, result, mpq_div, first->coefficient);
@@ -369,8 +374,8 @@ static const struct polynomial *divide_exactly(struct algebra *algebra, const st
         for (size_t i = 0; i < degree_of(&lead->monomial); i++)
             if (step == MOST_TERMS || !remove_atom(&m, lead->monomial.atoms[i]))
                 return NULL;
-        const struct polynomial *term =
-            scale(algebra, of_term(algebra, p->terms[0].coefficient, &m), mpq_div, lead->coefficient);
+        const struct polynomial *term = scale(
+            algebra, of_term(algebra, p->terms[0].coefficient, &m), mpq_div, lead->coefficient);
         quotient = polynomial_add(algebra, quotient, term);
         p = subtract(algebra, p, polynomial_multiply(algebra, term, divisor));
     }
@@ -408,8 +413,8 @@ const struct polynomial *polynomial_reduce(struct algebra *algebra, const struct
         numerator = polynomial_add(algebra, numerator, polynomial_multiply(algebra, rest, factor));
     }
     numerator = polynomial_reduce(algebra, numerator);
-    for (const struct polynomial *quotient; k > 0 && (quotient = divide_exactly(algebra, numerator, d));
-         k--)
+    for (const struct polynomial *quotient;
+         k > 0 && (quotient = divide_exactly(algebra, numerator, d)); k--)
         numerator = quotient;
     return polynomial_multiply(algebra, numerator,
                                polynomial_power(algebra, of_number(algebra, r), k));
@@ -497,11 +502,11 @@ static const struct polynomial *log_of_factor(struct algebra *algebra, uint32_t 
     if (atom->kind != ATOM_RECIPROCAL)
         return NULL;
     /* A divisor is not 0. One of a single term is an atom: see reciprocal. */
-    return polynomial_negate(algebra, operand->count == 1
-                                          ? log_of_factor(algebra, operand->terms[0].monomial.atoms[0])
-                                      : is_never_negative(algebra, operand)
-                                          ? polynomial_function(algebra, OP_LOG, operand)
-                                          : NULL);
+    return polynomial_negate(
+        algebra, operand->count == 1 ? log_of_factor(algebra, operand->terms[0].monomial.atoms[0])
+                 : is_never_negative(algebra, operand)
+                     ? polynomial_function(algebra, OP_LOG, operand)
+                     : NULL);
 }
 
 /* p / atom, or NULL unless each term has that factor. The order of the terms stays the same. */

@@ -149,6 +149,15 @@ static struct verdict judge_magnified(struct criteria c, struct ball exact, doub
     return verdict;
 }
 
+/* A nonzero f64 result for an exact zero. Its error may be more ULP than a double can hold, which
+ * judge_point leaves undecided, but each figure is only the result times a power of two. */
+static struct verdict judge_against_zero(struct criteria c, double got)
+{
+    struct errors errors = {
+        .signed_ulp = got / DBL_MIN / DBL_EPSILON, .abs = fabs(got), .rel = fabs(got) / DBL_MIN};
+    return verdict_of(c, (struct point_comparison){.differs = true, .errors = errors});
+}
+
 /* The verdicts of the tier between the first and MPFR; unresolved if there is none. */
 static void run_second_tier(const struct judge *judge, const struct row_strip *strip,
                             const uint16_t *lanes, size_t count, struct verdict *verdicts)
@@ -173,10 +182,17 @@ static void escalate(struct judge *judge, const struct row_strip *strip, const s
 {
     uint16_t undecided[STRIP_POINTS];
     size_t undecided_count = 0;
-    for (size_t i = 0; i < strip->count; i++)
-        if (!(exclusions && exclusions[i]) && !ball_is(strip_get(exact, i), ABSENT_UNFINISHED) &&
-            !verdict_is_decided(verdicts_get(&judge->verdicts, i)))
+    for (size_t i = 0; i < strip->count; i++) {
+        if ((exclusions && exclusions[i]) || ball_is(strip_get(exact, i), ABSENT_UNFINISHED) ||
+            verdict_is_decided(verdicts_get(&judge->verdicts, i)))
+            continue;
+        double got = judge->got.head[i];
+        if (strip->type == TYPE_F64 && ball_is_zero(strip_get(exact, i)) && isfinite(got) &&
+            got != 0)
+            verdicts_set(&judge->verdicts, i, judge_against_zero(*strip->criteria, got));
+        else
             undecided[undecided_count++] = (uint16_t)i;
+    }
 
     if (undecided_count == 0)
         return;

@@ -221,7 +221,8 @@ static void special_functions_agree(void **state)
         size_t row = n / 2 % G_N_ELEMENTS(rows);
         g_auto(GStrv) names = g_strsplit(rows[row].names, " ", -1);
         for (char **name = names; *name; name++) {
-            g_autofree char *text = g_strconcat(n % 2 ? "x 3 / abs 3 * x copysign " : "x ", *name, NULL);
+            g_autofree char *text =
+                g_strconcat(n % 2 ? "x 3 / abs 3 * x copysign " : "x ", *name, NULL);
             g_autoptr(Tape) tape = tape_of_postfix(TYPE_F64, text);
             struct sample sample = sample_create(tape, 24);
             for (size_t i = 0; i < sample.count; i++)

@@ -8,8 +8,8 @@
 #include "tests/unit/support/postfix.h"
 #include "tests/unit/support/testing.h"
 
-static const double awkward[] = {0,   -0.0, 1,  -1,     2,     0.5,      -0.5,      1.5, 1.6,
-                                 -1.6, 3.1,  3.2, -3,     1e-30, -1e-30,   INFINITY, -INFINITY, NAN};
+static const double awkward[] = {0,    -0.0, 1,   -1, 2,     0.5,    -0.5,     1.5,       1.6,
+                                 -1.6, 3.1,  3.2, -3, 1e-30, -1e-30, INFINITY, -INFINITY, NAN};
 
 static const struct {
     const char *postfix;
@@ -83,7 +83,8 @@ static void the_first_tier_finds_each_exactly(void **state G_GNUC_UNUSED)
         struct ball ball = strip_get(enclosure_output(evaluator->first, 0), 0);
         if (bits_of_double(ball.head) != bits_of_double(disguises[i].at_half) ||
             ball_spread(ball) != 0)
-            fail_msg("%s is %a + %a +- %a", disguises[i].postfix, ball.head, ball.tail, ball.radius);
+            fail_msg("%s is %a + %a +- %a", disguises[i].postfix, ball.head, ball.tail,
+                     ball.radius);
         evaluator_destroy(evaluator);
         reference_destroy(reference);
     }
@@ -142,11 +143,11 @@ static void append_random(GRand *random, GString *text, unsigned depth)
     static const char *const leaves[] = {"x", "x", "x", "y", "2", "-1", "0.5", "3"};
     static const char *const pairs[] = {"+", "-", "*", "/", "*", "/", "pow", "hypot"};
     static const char *const steps[] = {
-        "neg",        "exp",        "log",         "sqrt",       "dup *",      "-1 pow",
-        "exp log",    "log exp",    "sqrt dup *",  "dup * sqrt", "cbrt 3 pow", "3 / 3 *",
-        "exp2 log2",  "log10 exp10", "expm1 log1p", "log1p expm1", "sin asin",  "cos acos",
-        "tan atan",   "asin sin",   "acos cos",    "atan tan",   "sinh asinh", "cosh acosh",
-        "acosh cosh", "atanh tanh", "rsqrt -2 pow", "asin cos dup *",
+        "neg",        "exp",         "log",          "sqrt",           "dup *",      "-1 pow",
+        "exp log",    "log exp",     "sqrt dup *",   "dup * sqrt",     "cbrt 3 pow", "3 / 3 *",
+        "exp2 log2",  "log10 exp10", "expm1 log1p",  "log1p expm1",    "sin asin",   "cos acos",
+        "tan atan",   "asin sin",    "acos cos",     "atan tan",       "sinh asinh", "cosh acosh",
+        "acosh cosh", "atanh tanh",  "rsqrt -2 pow", "asin cos dup *",
     };
     int choice = depth == 0 ? 0 : g_rand_int_range(random, 1, 3);
     for (int k = 0; k < choice; k++)
