@@ -53,6 +53,7 @@ static const struct definition definitions[] = {
     {OP_TAN, "x", .inner = OP_ATAN},
     {OP_SINH, "x", .inner = OP_ASINH},
     {OP_COSH, "x", .inner = OP_ACOSH},
+    {OP_TANH, "x", .inner = OP_ATANH},
     {OP_ERF, "x", .inner = OP_ERFINV},
     {OP_ERFC, "x", .inner = OP_ERFCINV},
     /* The sides of a right triangle. Over each inverse's range, the root is the positive one. */
@@ -265,6 +266,7 @@ static void analyse_node(const struct analysis *analysis, uint32_t index)
     const struct node *nodes = analysis->tape->nodes, *node = &nodes[index];
     struct fact *fact = &analysis->facts[index];
     const struct definition *definition = definition_of_node(analysis, node);
+    algebra_start_step(analysis->algebra);
     if (definition) {
         bool is_pair = definition->inner != OP_INPUT;
         fact->source_count = is_pair ? 2 : node->operand_count;
@@ -288,6 +290,7 @@ static void analyse_node(const struct analysis *analysis, uint32_t index)
         return;
     }
     *fact = (struct fact){.is_needed_positive = fact->is_needed_positive};
+    algebra_start_step(analysis->algebra);
     /* A double may not hold a 64-bit integer. */
     double value = node->op == OP_CONSTANT ? number_of(node->type, node->immediate) : NAN;
     if (isfinite(value) && (type_is_float(node->type) || fabs(value) < 0x1p53))

@@ -3,9 +3,11 @@
 #include <stdlib.h>
 
 enum {
-    MOST_TERMS = 32,
+    MOST_TERMS = 12,
     MOST_COEFFICIENT_BITS = 2400, /* the square of any double fits */
-    MOST_WORK = 1 << 15,          /* terms that are made: about 10 ms */
+    /* In terms that are made, at about 0.1 us each. Most steps take under 50. */
+    MOST_STEP_WORK = 800,
+    MOST_WORK = 1 << 15,
     MOST_FACTORED_PRIME = 31,
 };
 
@@ -13,7 +15,7 @@ struct algebra {
     GPtrArray *polynomials;
     GPtrArray *atoms;    /* by number; 0 is none */
     GHashTable *numbers; /* of the atoms */
-    size_t work;
+    size_t work, work_limit;
     mpq_t one;
 };
 
@@ -117,6 +119,11 @@ void algebra_destroy(struct algebra *algebra)
     g_free(algebra);
 }
 
+void algebra_start_step(struct algebra *algebra)
+{
+    algebra->work_limit = MIN(algebra->work + MOST_STEP_WORK, MOST_WORK);
+}
+
 const struct atom *algebra_atom(const struct algebra *algebra, uint32_t number)
 {
     return algebra->atoms->pdata[number];
@@ -127,9 +134,9 @@ const struct atom *algebra_atom(const struct algebra *algebra, uint32_t number)
 /* A polynomial with no terms yet, and room for this many. */
 static struct polynomial *allocate(struct algebra *algebra, size_t room)
 {
-    algebra->work += room + 1;
-    if (algebra->work > MOST_WORK)
+    if (algebra->work > algebra->work_limit)
         return NULL;
+    algebra->work += room + 1;
     struct polynomial *p = g_malloc(sizeof *p + room * sizeof *p->terms);
     p->count = 0;
     g_ptr_array_add(algebra->polynomials, p);
@@ -316,12 +323,35 @@ const struct polynomial *polynomial_multiply(struct algebra *algebra, const stru
 {
     if (!a || !b || a->count * b->count > 2 * MOST_TERMS)
         return NULL;
+    if (a->count == 1 && is_constant(a))
+        return scale(algebra, b, mpq_mul, a->terms[0].coefficient);
+    if (b->count == 1 && is_constant(b))
+        return scale(algebra, a, mpq_mul, b->terms[0].coefficient);
     const struct polynomial *product = allocate(algebra, 0);
     for (size_t i = 0; i < a->count; i++)
         for (size_t j = 0; product && j < b->count; j++)
             product =
                 polynomial_add(algebra, product, multiply_terms(algebra, a->terms[i], b->terms[j]));
     return product;
+}
+
+/* Of the exponents of p's terms, the least, negated. One is less than another if their difference
+ * starts with a negative coefficient. Times the exponential of this, 1 + e^-x and e^x + 1 are one
+ * polynomial. */
+static const struct polynomial *shift_of(struct algebra *algebra, const struct polynomial *p)
+{
+    const struct polynomial *zero = allocate(algebra, 0), *least = NULL;
+    if (!p || p->count <= 1)
+        return zero;
+    for (size_t i = 0; i < p->count; i++) {
+        uint32_t atom = find_atom(algebra, &p->terms[i].monomial, ATOM_EXP, ATOM_EXP);
+        const struct polynomial *exponent = atom ? algebra_atom(algebra, atom)->operand : zero;
+        const struct polynomial *gap =
+            exponent == least ? NULL : subtract(algebra, exponent, least);
+        if (!least || (gap && gap->count > 0 && mpq_sgn(gap->terms[0].coefficient) < 0))
+            least = exponent;
+    }
+    return polynomial_negate(algebra, least);
 }
 
 /* A product is not 0, so nor is any of its factors. */
@@ -353,8 +383,12 @@ static const struct polynomial *reciprocal(struct algebra *algebra, const struct
 const struct polynomial *polynomial_power(struct algebra *algebra, const struct polynomial *p,
                                           long exponent)
 {
-    if (exponent < 0)
-        return polynomial_power(algebra, reciprocal(algebra, p), -exponent);
+    if (exponent < 0) {
+        const struct polynomial *shift = shift_of(algebra, p);
+        const struct polynomial *factor = polynomial_function(algebra, OP_EXP, shift);
+        p = reciprocal(algebra, polynomial_multiply(algebra, p, factor));
+        return polynomial_power(algebra, polynomial_multiply(algebra, p, factor), -exponent);
+    }
     if (!p || exponent <= 1)
         return !p || exponent == 1 ? p : of_term(algebra, algebra->one, &unit);
     const struct polynomial *half = polynomial_power(algebra, p, exponent / 2);
@@ -526,7 +560,7 @@ static const struct polynomial *without_factor(struct algebra *algebra, const st
 /* log(f q) is log f + log q if f is positive, since q is then positive too. */
 static const struct polynomial *logarithm(struct algebra *algebra, const struct polynomial *p)
 {
-    if (p->count == 0 || (is_constant(p) && mpq_sgn(p->terms[0].coefficient) < 0))
+    if (!p || p->count == 0)
         return NULL;
     const struct term *first = &p->terms[0];
     const struct polynomial *sum = log_of_integer(algebra, mpq_numref(first->coefficient));
@@ -557,8 +591,13 @@ const struct polynomial *polynomial_function(struct algebra *algebra, enum op op
     p = polynomial_reduce(algebra, p);
     if (!p)
         return NULL;
-    if (op == OP_EXP || op == OP_LOG)
-        return (op == OP_EXP ? exponential : logarithm)(algebra, p);
+    if (op == OP_EXP)
+        return exponential(algebra, p);
+    if (op == OP_LOG) {
+        const struct polynomial *shift = shift_of(algebra, p);
+        p = polynomial_multiply(algebra, p, polynomial_function(algebra, OP_EXP, shift));
+        return subtract(algebra, logarithm(algebra, p), shift);
+    }
     if (p->count == 0)
         return polynomial_of_double(algebra, op == OP_COS);
     /* Of p and -p, an atom takes the one whose first coefficient is positive. */

@@ -54,6 +54,10 @@ struct algebra;
 
 struct algebra *algebra_create(void);
 void algebra_destroy(struct algebra *algebra);
+
+/* Allows a little more work, for the form of one more value. */
+void algebra_start_step(struct algebra *algebra);
+
 const struct atom *algebra_atom(const struct algebra *algebra, uint32_t number);
 
 /* value is finite. */

@@ -56,6 +56,7 @@ static const struct {
     {"x sinh asinh x cosh acosh + x tanh atanh +", 1.5},
     {"x asinh sinh y acosh cosh + x atanh tanh +", 4},
     {"1 1 x exp + / 1 1 x neg exp + / +", 1},
+    {"x exp log1p x neg exp log1p -", 0.5},
     {"x erf x erfc +", 1},
     {"x normcdf x neg normcdf +", 1},
     {"x erf erfinv x erfc erfcinv + x erfinv erf + x erfcinv erfc +", 2},
