@@ -14,29 +14,47 @@ struct ordinary {
     float significand; /* of the ball's head, in [1, 2] */
 };
 
-PORTABLE struct ordinary ordinary_of(enum type type, struct ball exact, double got)
+#define FRACTION_MASK (((uint64_t)1 << 52) - 1)
+
+PORTABLE double ordinary_least(enum type type)
 {
-    /* A value outside the normal range is clamped to a power of two, and so is not clear. */
-    double least = type == TYPE_F64 ? SMALLEST_PLAIN : power_of_two(float_min_exponent(type));
-    uint64_t size = bits_of_double(
-        lesser(greater(fabs(exact.head), least), power_of_two(float_max_exponent(type))));
-    uint64_t fraction_mask = ((uint64_t)1 << 52) - 1;
-    uint64_t clearance =
-        type == TYPE_F64 ? 1
-                         : (uint64_t)1 << (53 - ORDINARY_CLEARANCE_BITS - float_precision(type));
+    return type == TYPE_F64 ? SMALLEST_PLAIN : power_of_two(float_min_exponent(type));
+}
+
+/* In steps of a double. */
+PORTABLE uint64_t ordinary_clearance(enum type type)
+{
+    return type == TYPE_F64 ? 1
+                            : (uint64_t)1 << (53 - ORDINARY_CLEARANCE_BITS - float_precision(type));
+}
+
+/* size is the bits of the head's magnitude. The point is clear only if that is also normal. */
+PORTABLE struct ordinary ordinary_of_size(enum type type, struct ball exact, double got,
+                                          uint64_t size)
+{
+    uint64_t clearance = ordinary_clearance(type);
     double scale = double_of_bits(((uint64_t)(2 * 1023 + float_precision(type) - 1) << 52) -
-                                  (size & ~fraction_mask));
+                                  (size & ~FRACTION_MASK));
     double error = (got - exact.head) - exact.tail;
     bool is_exact = (bits_of_double(got) == bits_of_double(exact.head)) &
-                    (fabs(error) + exact.radius == 0) & ((got == 0) | (fabs(got) >= least));
+                    (fabs(error) + exact.radius == 0) &
+                    ((got == 0) | (fabs(got) >= ordinary_least(type)));
     struct ordinary point = {
-        (bool)(is_exact | (((size + clearance) & fraction_mask) >= 2 * clearance)),
+        (bool)(is_exact | (((size + clearance) & FRACTION_MASK) >= 2 * clearance)),
         fabs(error),
         error * scale,
         exact.radius * scale,
-        (float)double_of_bits((size & fraction_mask) | bits_of_double(1.0)),
+        (float)double_of_bits((size & FRACTION_MASK) | bits_of_double(1.0)),
     };
     return point;
+}
+
+PORTABLE struct ordinary ordinary_of(enum type type, struct ball exact, double got)
+{
+    /* A value outside the normal range is clamped to a power of two, and so is not clear. */
+    double size = lesser(greater(fabs(exact.head), ordinary_least(type)),
+                         power_of_two(float_max_exponent(type)));
+    return ordinary_of_size(type, exact, got, bits_of_double(size));
 }
 
 /* An upper bound on the relative error. quotient is the error in ULP over the significand. */

@@ -295,15 +295,29 @@ PORTABLE uint32_t mark_of_verdict(uint64_t counts, double signed_ulp)
     return counts & COUNTED(COUNT_MISMATCH) ? (uint32_t)MARK_MISMATCH : mark;
 }
 
+/* From one point to the next, it rises by digest_key(0). */
+PORTABLE uint64_t digest_key(uint64_t point)
+{
+    return (point + 1) * 0x9e3779b97f4a7c15;
+}
+
+PORTABLE uint64_t digest_begin(enum type type, uint64_t key, uint64_t bits)
+{
+    uint64_t mixed =
+        (type_is_float(type) && float_is_nan(type, bits) ? float_nan_bits(type) : bits) + key;
+    return (mixed ^ mixed >> 32) * 0xd6e8feb86659fd93;
+}
+
+PORTABLE uint64_t digest_end(uint64_t mixed)
+{
+    mixed = (mixed ^ mixed >> 32) * 0xd6e8feb86659fd93;
+    return mixed ^ mixed >> 32;
+}
+
 /* A row's digest is the wrapping sum of these, so that it comes out the same in any order. */
 PORTABLE uint64_t digest_term(enum type type, uint64_t point, uint64_t bits)
 {
-    uint64_t mixed =
-        (type_is_float(type) && float_is_nan(type, bits) ? float_nan_bits(type) : bits) +
-        (point + 1) * 0x9e3779b97f4a7c15;
-    mixed = (mixed ^ mixed >> 32) * 0xd6e8feb86659fd93;
-    mixed = (mixed ^ mixed >> 32) * 0xd6e8feb86659fd93;
-    return mixed ^ mixed >> 32;
+    return digest_end(digest_begin(type, digest_key(point), bits));
 }
 
 /* Which of a chunk's square_sums takes an error of this size, and the exponent that scales it. */

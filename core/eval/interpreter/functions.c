@@ -27,6 +27,7 @@ static void run_f32(struct op_strip strip)
     uint32_t *result = strip.result;
     const struct function_rule rule = *function_rule(strip.op);
     if (rule.host_f32)
+#pragma GCC unroll 8
         for (size_t i = 0; i < strip.count; i++)
             result[i] = bits_of_float(rule.host_f32(float_of_bits(a[i])));
     else if (rule.host_f32_of_two)

@@ -33,19 +33,14 @@ PORTABLE int64_t greater_bits(int64_t bits, double size)
     return MAX(bits, (int64_t)bits_of_double(size));
 }
 
-/* Sets a part's square_sums. Most errors need no scale, which the sum itself shows. */
-static inline void sum_squares_of(const double *errors, size_t count, struct chunk *part)
+/* Sets a part's square_sums from the plain sum of the squares, which shows if they need a scale. */
+static inline void set_square_sums(const double *errors, size_t count, double sum,
+                                   struct chunk *part)
 {
-    memset(part->square_sums, 0, sizeof part->square_sums);
-    if (part->abs_ceiling == 0)
-        return;
-    int scale = square_scale_of(1);
-    double sum = scaled_squares(errors, count, scale);
-    if (square_scale_of(sqrt(sum)) != scale) {
-        scale = square_scale_of(sqrt(sum));
-        sum = scaled_squares(errors, count, scale);
-    }
-    part->square_sums[scale] = sum;
+    int scale = square_scale_of(sqrt(sum));
+    if (part->abs_ceiling > 0)
+        part->square_sums[scale] =
+            scale == square_scale_of(1) ? sum : scaled_squares(errors, count, scale);
 }
 
 /* The fast path. */
@@ -54,29 +49,43 @@ struct fast_path_scratch {
     _Alignas(64) double abs[STRIP_POINTS];
     float significands[STRIP_POINTS];
     double slack; /* of every lane's error as a float, short of that float's own rounding */
+    double squares;
+    double least_binade, greatest_binade;
+    float least_significand, greatest_significand;
 };
 
-/* Whether every lane is ordinary. */
-PORTABLE bool fast_path_errors(enum type type, const struct strip *exact, const void *got,
+/* The errors as if every lane were ordinary. */
+PORTABLE void fast_path_errors(enum type type, const struct strip *exact, const void *got,
                                size_t count, float *signed_ulps, struct fast_path_scratch *scratch,
                                struct chunk *part)
 {
-    int64_t abs_ceiling = 0;
-    int64_t slack = 0;
-#pragma GCC ivdep
+    double abs_ceiling = 0;
+    double slack = 0;
+    double squares = 0;
+    double least = UNBOUNDED;
+    double greatest = 0;
+#pragma omp simd reduction(+ : squares) reduction(min : least) reduction(max : greatest, slack, abs_ceiling)
     for (size_t i = 0; i < count; i++) {
-        struct ordinary point =
-            ordinary_of(type, strip_get(exact, i), float_to_double(type, plane_get(type, got, i)));
+        uint64_t size = bits_of_double(fabs(exact->head[i]));
+        struct ordinary point = ordinary_of_size(
+            type, strip_get(exact, i), float_to_double(type, plane_get(type, got, i)), size);
+        double binade = double_of_bits(size & ~FRACTION_MASK);
         bool is_none = fabs(point.signed_ulp) + point.radius_ulp < LEAST_ERROR_ULP;
-        abs_ceiling = greater_bits(abs_ceiling, is_none ? 0.0 : point.abs + exact->radius[i]);
-        slack = greater_bits(slack, point.is_clear ? point.radius_ulp : UNBOUNDED);
-        scratch->abs[i] = is_none ? 0.0 : point.abs;
+        double abs = is_none ? 0.0 : point.abs;
+        abs_ceiling = greater(abs_ceiling, is_none ? 0.0 : point.abs + exact->radius[i]);
+        squares += abs * abs;
+        slack = greater(slack, point.radius_ulp);
+        least = lesser(least, binade);
+        greatest = greater(greatest, binade);
+        scratch->abs[i] = abs;
         scratch->significands[i] = point.significand;
         signed_ulps[i] = (float)(point.signed_ulp + ORDINARY_LEAST_ULP);
     }
-    part->abs_ceiling = double_of_bits((uint64_t)abs_ceiling) * (1 + 0x1p-50);
-    scratch->slack = double_of_bits((uint64_t)slack);
-    return scratch->slack <= ORDINARY_SLACK;
+    part->abs_ceiling = abs_ceiling * (1 + 0x1p-50);
+    scratch->slack = slack;
+    scratch->squares = squares;
+    scratch->least_binade = least;
+    scratch->greatest_binade = greatest;
 }
 
 /* Whether no error is too large. */
@@ -88,18 +97,25 @@ static bool fast_path_extremes(enum type type, const float *signed_ulps, size_t 
     float lowest = INFINITY;
     float highest = -INFINITY;
     float quotient = 0;
-#pragma omp simd reduction(+ : ulp_sum, signed_sum) reduction(min : lowest) reduction(max : highest, quotient)
+    float least = 2;
+    float greatest = 1;
+#pragma omp simd reduction(+ : ulp_sum, signed_sum) reduction(min : lowest, least) reduction(max : highest, quotient, greatest)
     for (size_t i = 0; i < count; i++) {
         float ulp = signed_ulps[i];
-        float own_quotient = fabsf(ulp) / scratch->significands[i];
+        float significand = scratch->significands[i];
+        float own_quotient = fabsf(ulp) / significand;
         ulp_sum += fabsf(ulp);
         signed_sum += ulp;
         lowest = MIN(lowest, ulp);
         highest = MAX(highest, ulp);
         quotient = MAX(quotient, own_quotient);
+        least = MIN(least, significand);
+        greatest = MAX(greatest, significand);
     }
     if (!(ulp_sum < ORDINARY_MOST_ULP))
         return false;
+    scratch->least_significand = least;
+    scratch->greatest_significand = greatest;
     part->lowest_signed_ulp = part->highest_signed_ulp = 0;
     if (part->abs_ceiling == 0)
         return true;
@@ -110,8 +126,38 @@ static bool fast_path_extremes(enum type type, const float *signed_ulps, size_t 
     part->highest_signed_ulp = highest;
     part->ulp_ceiling = greater(-lowest, highest) * (1 + 0x1p-23) + scratch->slack;
     part->rel_ceiling = ordinary_rel_ceiling(type, quotient, scratch->slack);
-    sum_squares_of(scratch->abs, count, part);
+    set_square_sums(scratch->abs, count, scratch->squares, part);
     return true;
+}
+
+/* Whether every lane is clear of the powers of two. The strip's extremes mostly show it. */
+PORTABLE bool fast_path_is_clear(enum type type, const struct strip *exact, const void *got,
+                                 size_t count, const struct fast_path_scratch *scratch)
+{
+    double margin = (double)ordinary_clearance(type) * 0x1p-52;
+    if (scratch->least_binade >= ordinary_least(type) &&
+        scratch->greatest_binade < power_of_two(float_max_exponent(type)) &&
+        scratch->least_significand > 1 + 2 * margin && scratch->greatest_significand < 2 - 2 * margin)
+        return true;
+    uint64_t unclear = 0;
+    for (size_t i = 0; i < count; i++) {
+        double result = float_to_double(type, plane_get(type, got, i));
+        unclear |= ordinary_of(type, strip_get(exact, i), result).is_clear ? 0 : 1;
+    }
+    return unclear == 0;
+}
+
+/* Whether the strip's root mean square is as precise as verdict_of demands of each error. By the
+ * triangle inequality, it is off by no more than the greatest radius. */
+static bool fast_path_rms_is_precise(enum type type, size_t count,
+                                     const struct fast_path_scratch *scratch,
+                                     const struct chunk *part)
+{
+    double radius =
+        scratch->slack * scratch->greatest_binade * power_of_two(1 - float_precision(type));
+    bool is_unscaled = part->square_sums[square_scale_of(1)] > 0;
+    return part->abs_ceiling == 0 ||
+           (is_unscaled && radius <= 0x1p-11 * sqrt(scratch->squares / (double)count));
 }
 
 /* How many errors are above the boundary; -1 if some may be on either side. */
@@ -155,17 +201,22 @@ static bool fast_path_counts(const struct criteria *criteria, const float *signe
                    : count_above(signed_ulps, count, slack, criteria->ulp_boundary, part);
     part->counts[COUNT_DIFFER] = (uint16_t)differ;
     part->counts[COUNT_OVER] = (uint16_t)over;
-    return differ >= 0 && (over == 0 || (over > 0 && !criteria->has_extras));
+    bool may_excuse = criteria->abs_limit >= 0 || criteria->rel_limit >= 0 || criteria->allows_flush;
+    return differ >= 0 && (over == 0 || (over > 0 && !may_excuse));
 }
 
 static bool fast_path(const struct criteria *criteria, enum type type, const struct strip *exact,
                       const void *got, size_t count, float *signed_ulps, struct chunk *part)
 {
+    if (!type_is_float(type))
+        return false;
     struct fast_path_scratch scratch;
     *part = chunk_empty();
-    bool is_ordinary = type_is_float(type) && FOR_FLOAT_TYPE(type, fast_path_errors, exact, got,
-                                                             count, signed_ulps, &scratch, part);
-    return is_ordinary && fast_path_extremes(type, signed_ulps, count, &scratch, part) &&
+    FOR_FLOAT_TYPE(type, fast_path_errors, exact, got, count, signed_ulps, &scratch, part);
+    return scratch.slack <= ORDINARY_SLACK &&
+           fast_path_extremes(type, signed_ulps, count, &scratch, part) &&
+           FOR_FLOAT_TYPE(type, fast_path_is_clear, exact, got, count, &scratch) &&
+           (criteria->rms_limit < 0 || fast_path_rms_is_precise(type, count, &scratch, part)) &&
            fast_path_counts(criteria, signed_ulps, count, scratch.slack, part);
 }
 
@@ -273,11 +324,19 @@ static void add_to_pair(struct pair_comparison comparison, struct pair_planes pl
 
 /* Digests and full verdicts. */
 
+/* In one loop, the chain of multiplications would be too long for the processor to overlap. */
 PORTABLE uint64_t digest_as(enum type type, const void *plane, uint64_t first, size_t count)
 {
     uint64_t sum = 0;
-    for (size_t i = 0; i < count; i++)
-        sum += digest_term(type, first + i, plane_get(type, plane, i));
+    uint64_t key = digest_key(first);
+    for (size_t offset = 0; offset < count; offset += STRIP_POINTS) {
+        _Alignas(64) uint64_t begun[STRIP_POINTS];
+        size_t lanes = MIN(count - offset, (size_t)STRIP_POINTS);
+        for (size_t i = 0; i < lanes; i++, key += digest_key(0))
+            begun[i] = digest_begin(type, key, plane_get(type, plane, offset + i));
+        for (size_t i = 0; i < lanes; i++)
+            sum += digest_end(begun[i]);
+    }
     return sum;
 }
 
@@ -289,14 +348,14 @@ static uint64_t digest(enum type type, const void *plane, uint64_t first, size_t
 PORTABLE bool is_uniform_as(enum type type, const void *plane, size_t count)
 {
     uint64_t first = plane_get(type, plane, 0);
-    uint64_t others = 0;
-    if (type_is_float(type) && float_is_nan(type, first)) {
-        for (size_t i = 0; i < count; i++)
-            others |= float_is_nan(type, plane_get(type, plane, i)) ? 0 : 1;
-    } else {
-        for (size_t i = 0; i < count; i++)
-            others |= plane_get(type, plane, i) ^ first;
-    }
+    size_t lane_bytes = type_lane_bytes(type);
+    if (memcmp(plane, (const char *)plane + lane_bytes, (count - 1) * lane_bytes) == 0)
+        return true;
+    if (!type_is_float(type) || !float_is_nan(type, first))
+        return false;
+    uint32_t others = 0;
+    for (size_t i = 0; i < count; i++)
+        others |= float_is_nan(type, plane_get(type, plane, i)) ? 0 : 1;
     return others == 0;
 }
 
@@ -308,12 +367,22 @@ static bool is_uniform(enum type type, const void *plane, size_t count)
 PORTABLE size_t keep_as(enum type type, const void *plane, size_t count, bool is_finite,
                         uint8_t *flags)
 {
-    uint32_t kept = 0;
-#pragma GCC ivdep
-    for (size_t i = 0; i < count; i++) {
-        flags[i] &= bits_are_finite(type, plane_get(type, plane, i)) == is_finite;
-        kept += flags[i];
+    /* Most strips are all of one kind, which is quicker to see than to flag. */
+    uint32_t finite = 0;
+    for (size_t i = 0; i < count; i++)
+        finite += bits_are_finite(type, plane_get(type, plane, i)) ? 1 : 0;
+    if (finite == (is_finite ? 0 : count)) {
+        memset(flags, 0, count);
+        return 0;
     }
+    if (finite > 0 && finite < count) {
+#pragma GCC ivdep
+        for (size_t i = 0; i < count; i++)
+            flags[i] &= bits_are_finite(type, plane_get(type, plane, i)) == is_finite;
+    }
+    uint16_t kept = 0;
+    for (size_t i = 0; i < count; i++)
+        kept += flags[i];
     return kept;
 }
 
@@ -437,7 +506,8 @@ static bool summarise(const struct strip_verdicts *verdicts, size_t count, struc
     sum_errors(verdicts, count, part);
     if (ulp_sums_exponent(part->ulp_ceiling) != 0)
         sum_ulps_scaled(verdicts, count, part);
-    sum_squares_of(verdicts->abs, count, part);
+    set_square_sums(verdicts->abs, count, scaled_squares(verdicts->abs, count, square_scale_of(1)),
+                    part);
     return fill_histogram(verdicts, count, measured, part);
 }
 

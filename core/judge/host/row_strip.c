@@ -291,8 +291,7 @@ bool row_strip_fast_path(struct judge *judge, const struct row_strip *strip,
             any_exclusion |= exclusions[i];
     const struct criteria *criteria = strip->criteria;
     const uint8_t *spec_verdicts = spec_verdicts_of(judge->spec_checker, strip->row);
-    /* The fast path does not check that an error is precise enough for an rms tolerance. */
-    return !any_exclusion && criteria->rms_limit < 0 &&
+    return !any_exclusion &&
            !(spec_verdicts &&
              memchr(spec_verdicts + strip->offset, SPEC_VERDICT_OUT_OF_SPEC, strip->count)) &&
            judge->loops->fast_path(criteria, strip->type, exact, strip->got, strip->count,
