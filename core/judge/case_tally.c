@@ -3,7 +3,7 @@
 #include <inttypes.h>
 
 enum {
-    /* A cell takes about 30 bytes on its way to the file. */
+    /* A cell takes about 10 bytes in the file. */
     MOST_TABLE_CELLS_LOG2 = 28
 };
 

@@ -38,15 +38,15 @@ struct case_tally {
     struct row_tally *rows;      /* [output * target_count + target] */
     struct pair_tally *pairs;    /* in the order of pair_index */
     struct plot *plot;           /* NULL if no pictures are wanted */
-    /* If the table lists all points: the point bits (see config.h) of each point and output. They
-     * are zero for the points that are not covered. */
+    /* If the table lists all points: the point bits (see config.h) of each point and output, with a
+     * plane for each word. They are zero for the points that are not covered. */
     uint64_t *listed;
     bool judged_on_device;
     char *device_judge_note; /* why the host took over from the device; may be NULL */
     uint64_t slow_points;    /* how many went to MPFR */
 };
 
-/* Refuses a plan whose table of points is too large to be held in memory. */
+/* Refuses a plan whose table of points is too large. */
 enum status tally_plan_check(const struct tally_plan *plan, struct error *err);
 
 struct case_tally *case_tally_create(const struct tally_plan *plan);
@@ -55,12 +55,31 @@ void case_tally_destroy(struct case_tally *tally);
 /* Empties the tally, but keeps the targets' statuses and sources. */
 void case_tally_forget_points(struct case_tally *tally);
 
-static inline uint64_t *case_tally_listed(const struct case_tally *tally, uint64_t point,
-                                          uint32_t output)
+static inline void case_tally_get_listed(const struct case_tally *tally, uint64_t point,
+                                         uint32_t output, uint64_t *bits)
 {
-    return tally->listed + (point * tally->spec->expression->output_count + output) *
-                               point_bits_length(tally->target_count);
+    size_t outputs = tally->spec->expression->output_count;
+    const uint64_t *word = tally->listed + point * outputs + output;
+    for (size_t k = 0; k < point_bits_length(tally->target_count); k++)
+        bits[k] = word[k * outputs * tally->spec->domain.point_count];
 }
+
+/* Most cases have neither computed baselines nor flags, and pages that are never written take no
+ * memory. */
+static inline void case_tally_set_listed(const struct case_tally *tally, uint64_t point,
+                                         uint32_t output, const uint64_t *bits)
+{
+    size_t outputs = tally->spec->expression->output_count;
+    uint64_t *word = tally->listed + point * outputs + output;
+    for (size_t k = 0; k < point_bits_length(tally->target_count); k++)
+        if (bits[k] != 0)
+            word[k * outputs * tally->spec->domain.point_count] = bits[k];
+}
+
+struct chunk_inputs;
+
+/* Keeps a judged chunk's results, if the table lists all points. Threads may do this at once. */
+void case_tally_list_points(const struct case_tally *tally, const struct chunk_inputs *points);
 
 /* Works out the figures and statuses. The tally must cover every point, unless no target ran. It
  * may then be destroyed before the result, but not changed. */
@@ -68,3 +87,10 @@ struct case_result *case_tally_conclude(const struct case_tally *tally);
 
 /* The last step of that, once the result has its rows: sets its points. */
 void point_table_fill(const struct case_tally *tally, struct case_result *result);
+
+/* Returns whether to go on. The lines last only for the call. */
+typedef bool point_lines_fn(const struct point_result *lines, size_t count, void *context);
+
+/* Visits the whole table of points in order, a part at a time. A part has all of a point's lines.
+ */
+void point_table_visit(const struct case_result *result, point_lines_fn *visit, void *context);

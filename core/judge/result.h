@@ -82,13 +82,19 @@ struct point_result {
     struct point_cell *cells; /* one for each target; those of targets that did not run are void */
 };
 
+enum {
+    RESULT_MOST_POINTS = 512
+};
+
 struct case_result {
     const struct case_spec *spec;
     size_t target_count;
     struct row_result *rows;   /* [output * target_count + target] */
     struct pair_result *pairs; /* of the targets that ran */
     size_t pair_count;
-    struct point_result *points; /* by point, then by output */
+    /* By point, then by output: each row's worst, or all if they are listed and at most
+     * RESULT_MOST_POINTS. point_table_visit has them all. */
+    struct point_result *points;
     size_t point_count;
     struct point_cell *cells; /* where the points keep theirs */
     const struct plot *plot;  /* the tally's; NULL if no pictures are wanted */

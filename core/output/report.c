@@ -152,6 +152,33 @@ static enum status stage_kernels(struct folder *folder, struct case_summary *sum
     return status;
 }
 
+struct staged_table {
+    struct folder *folder;
+    const char *path;
+    bool has_begun;
+    enum status status;
+    struct error *err;
+};
+
+static bool stage_part(const GString *part, void *context)
+{
+    struct staged_table *table = context;
+    table->status = (table->has_begun ? folder_stage_more : folder_stage_file)(
+        table->folder, table->path, part->str, part->len, table->err);
+    table->has_begun = true;
+    return table->status == STATUS_OK;
+}
+
+static enum status stage_points(const struct report_plan *plan, struct case_summary *summary,
+                                const struct case_result *result, struct error *err)
+{
+    char *path = g_build_filename(summary->folder, POINTS_TABLE, NULL);
+    g_ptr_array_add(summary->files, path);
+    struct staged_table table = {.folder = plan->folder, .path = path, .err = err};
+    points_table(result, summary->targets, plan->request->csv_style, stage_part, &table);
+    return table.status;
+}
+
 static enum status stage_pictures(const struct report *report, struct case_summary *summary,
                                   const char *const *stems, const struct case_result *result,
                                   struct error *err)
@@ -177,12 +204,9 @@ static enum status stage_case(struct report *report, size_t index, const struct 
     g_autoptr(GArray) kernels = list_kernel_files(summary, stems, result);
     summary->page_json = page_case_json(report, index, result, stems, kernels);
 
-    g_autofree char *points_path = g_build_filename(summary->folder, POINTS_TABLE, NULL);
     enum status status = folder_stage_subfolder(plan->folder, summary->folder, err);
     if (status == STATUS_OK)
-        status = folder_stage_text(plan->folder, points_path,
-                                   points_table(result, summary->targets, plan->request->csv_style),
-                                   summary->files, err);
+        status = stage_points(plan, summary, result, err);
     if (status == STATUS_OK)
         status = stage_kernels(plan->folder, summary, kernels, err);
     if (status == STATUS_OK && result->plot)

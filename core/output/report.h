@@ -119,8 +119,12 @@ GString *pairs_table(const struct report *report);
 GString *histogram_table(const struct report *report);
 GString *targets_table(const struct report *report);
 
-GString *points_table(const struct case_result *result, const struct target_result *targets,
-                      enum csv_style style);
+/* Returns whether to go on. */
+typedef bool text_part_fn(const GString *part, void *context);
+
+/* points.csv may be large, so it is passed on in parts. */
+void points_table(const struct case_result *result, const struct target_result *targets,
+                  enum csv_style style, text_part_fn *take, void *context);
 
 /* Empties an earlier --junit report, so that it cannot pass for that of a command that fails. */
 void junit_empty_earlier(const struct output_request *request);

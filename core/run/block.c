@@ -191,10 +191,7 @@ static bool judge_current_chunk(struct thread_judge *judge)
     judge->sums.slow_points += judge_slow_points(judge->judge) - slow_before;
     if (shows_values)
         add_values_to_plot(judge, tally->plot);
-    for (size_t lane = 0; tally->listed && lane < chunk->count; lane++)
-        for (uint32_t output = 0; output < tally->spec->expression->output_count; output++)
-            chunk_point_bits(chunk, tally->config, output, lane,
-                             case_tally_listed(tally, chunk->first + lane, output));
+    case_tally_list_points(tally, chunk);
     return true;
 }
 

@@ -420,12 +420,6 @@ static void take_target(struct reader *reader, struct tally_target *target)
     take_first_text(reader, &target->note);
 }
 
-static size_t listed_words(const struct case_tally *tally, struct span span)
-{
-    return span_count(span) * tally->spec->expression->output_count *
-           point_bits_length(tally->target_count);
-}
-
 void put_span(GString *out, struct span span)
 {
     put_number(out, span.first);
@@ -445,9 +439,15 @@ static void put_covered(GString *out, const struct case_tally *tally, struct spa
     put_span(out, span);
     if (!tally->listed)
         return;
-    const uint64_t *words = case_tally_listed(tally, span.first, 0);
-    for (size_t i = 0, count = listed_words(tally, span); i < count; i++)
-        put_number(out, words[i]);
+    size_t length = point_bits_length(tally->target_count);
+    g_autofree uint64_t *bits = g_new(uint64_t, length);
+    for (uint64_t point = span.first; point < span.end; point++) {
+        for (uint32_t output = 0; output < tally->spec->expression->output_count; output++) {
+            case_tally_get_listed(tally, point, output, bits);
+            for (size_t k = 0; k < length; k++)
+                put_number(out, bits[k]);
+        }
+    }
 }
 
 static void take_covered(struct reader *reader, struct case_tally *tally)
@@ -456,9 +456,15 @@ static void take_covered(struct reader *reader, struct case_tally *tally)
     if (reader->is_damaged || !reader_require(reader, spans_add(tally->covered, span)) ||
         !tally->listed)
         return;
-    uint64_t *words = case_tally_listed(tally, span.first, 0);
-    for (size_t i = 0, count = listed_words(tally, span); i < count; i++)
-        words[i] = take_number(reader, UINT64_MAX);
+    size_t length = point_bits_length(tally->target_count);
+    g_autofree uint64_t *bits = g_new(uint64_t, length);
+    for (uint64_t point = span.first; point < span.end; point++) {
+        for (uint32_t output = 0; output < tally->spec->expression->output_count; output++) {
+            for (size_t k = 0; k < length; k++)
+                bits[k] = take_number(reader, UINT64_MAX);
+            case_tally_set_listed(tally, point, output, bits);
+        }
+    }
 }
 
 /* Sums. Merging into zero propagates the carries, so equal sums give equal bytes. */

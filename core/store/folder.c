@@ -377,7 +377,14 @@ enum status folder_stage_file(struct folder *folder, const char *path, const cha
                               size_t size, struct error *err)
 {
     g_autofree char *staged = g_build_filename(WORK, path, NULL);
-    return tree_write(&folder->tree, staged, bytes, size, err);
+    return tree_write(&folder->tree, staged, bytes, size, false, err);
+}
+
+enum status folder_stage_more(struct folder *folder, const char *path, const char *bytes,
+                              size_t size, struct error *err)
+{
+    g_autofree char *staged = g_build_filename(WORK, path, NULL);
+    return tree_write(&folder->tree, staged, bytes, size, true, err);
 }
 
 enum status folder_stage_text(struct folder *folder, const char *path, GString *text,
@@ -398,7 +405,8 @@ enum status folder_publish(struct folder *folder, const GPtrArray *files, const 
                            struct error *err)
 {
     const struct tree *tree = &folder->tree;
-    enum status status = tree_write(tree, UNSYNCED_MANIFEST, manifest, strlen(manifest), err);
+    enum status status =
+        tree_write(tree, UNSYNCED_MANIFEST, manifest, strlen(manifest), false, err);
     if (status == STATUS_OK)
         status = sync_staged(tree, files, err);
     if (status == STATUS_OK)

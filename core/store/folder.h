@@ -42,6 +42,9 @@ enum status folder_check_files_read(const char *path, const GPtrArray *files_rea
 enum status folder_stage_subfolder(struct folder *folder, const char *path, struct error *err);
 enum status folder_stage_file(struct folder *folder, const char *path, const char *bytes,
                               size_t size, struct error *err);
+/* Appends to a staged file. */
+enum status folder_stage_more(struct folder *folder, const char *path, const char *bytes,
+                              size_t size, struct error *err);
 /* Frees text, and adds a copy of path to files. */
 enum status folder_stage_text(struct folder *folder, const char *path, GString *text,
                               GPtrArray *files, struct error *err);

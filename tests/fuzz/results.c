@@ -20,6 +20,11 @@ uint32_t stored_crc(uint32_t start G_GNUC_UNUSED, const uint8_t *bytes, size_t s
     return GUINT32_FROM_LE(checksum);
 }
 
+static bool drop_part(const GString *part G_GNUC_UNUSED, void *context G_GNUC_UNUSED)
+{
+    return true;
+}
+
 static void merge_case(const struct shards *shards, size_t index)
 {
     struct case_tally *tally = NULL;
@@ -27,8 +32,7 @@ static void merge_case(const struct shards *shards, size_t index)
     if (shards_merge_case(shards, index, &tally, &err) != STATUS_OK)
         return;
     struct case_result *result = case_tally_conclude(tally);
-    g_string_free(points_table(result, shards_header(shards)->setup.targets, CSV_STYLE_COMMA),
-                  TRUE);
+    points_table(result, shards_header(shards)->setup.targets, CSV_STYLE_COMMA, drop_part, NULL);
     case_result_destroy(result);
     case_tally_destroy(tally);
 }

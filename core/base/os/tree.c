@@ -146,9 +146,10 @@ static bool close_after(int fd, bool succeeded)
 }
 
 enum status tree_write(const struct tree *tree, const char *path, const char *bytes, size_t size,
-                       struct error *err)
+                       bool appends, struct error *err)
 {
-    int fd = openat(tree->fd, path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    int fd = openat(tree->fd, path, O_WRONLY | O_CLOEXEC | (appends ? O_APPEND : O_CREAT | O_EXCL),
+                    0666);
     if (fd < 0)
         return tree_fail(tree, "write", path, err);
     while (size > 0) {

@@ -31,9 +31,9 @@ enum status tree_delete_all(const struct tree *tree, const char *path, struct er
 
 /* The caller made the folders of the paths below, so these do not look for links in them. */
 
-/* Writes a file that does not exist yet. */
+/* Writes a file that does not exist yet, or appends to one that does. */
 enum status tree_write(const struct tree *tree, const char *path, const char *bytes, size_t size,
-                       struct error *err);
+                       bool appends, struct error *err);
 
 /* These wait for the disk: for one file or folder, or for the whole file system that path is on. */
 enum status tree_sync(const struct tree *tree, const char *path, struct error *err);

@@ -137,7 +137,8 @@ PORTABLE bool fast_path_is_clear(enum type type, const struct strip *exact, cons
     double margin = (double)ordinary_clearance(type) * 0x1p-52;
     if (scratch->least_binade >= ordinary_least(type) &&
         scratch->greatest_binade < power_of_two(float_max_exponent(type)) &&
-        scratch->least_significand > 1 + 2 * margin && scratch->greatest_significand < 2 - 2 * margin)
+        scratch->least_significand > 1 + 2 * margin &&
+        scratch->greatest_significand < 2 - 2 * margin)
         return true;
     uint64_t unclear = 0;
     for (size_t i = 0; i < count; i++) {
@@ -201,7 +202,8 @@ static bool fast_path_counts(const struct criteria *criteria, const float *signe
                    : count_above(signed_ulps, count, slack, criteria->ulp_boundary, part);
     part->counts[COUNT_DIFFER] = (uint16_t)differ;
     part->counts[COUNT_OVER] = (uint16_t)over;
-    bool may_excuse = criteria->abs_limit >= 0 || criteria->rel_limit >= 0 || criteria->allows_flush;
+    bool may_excuse =
+        criteria->abs_limit >= 0 || criteria->rel_limit >= 0 || criteria->allows_flush;
     return differ >= 0 && (over == 0 || (over > 0 && !may_excuse));
 }
 

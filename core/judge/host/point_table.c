@@ -74,56 +74,87 @@ static void describe_baseline(const struct judge_config *config, const struct ro
     }
 }
 
-/* Every digit is wanted, so this is the best tier short of MPFR. Only the first says where a point
- * is unfinished. */
-static const struct strip *enclose_closely(const struct judge *judge, const struct row_strip *strip)
+/* Up to STRIP_POINTS points, which need not be neighbours, in planes that a judge can read. */
+struct point_batch {
+    const struct case_tally *tally;
+    struct judge *judge;
+    struct chunk_inputs points; /* only the rows that are to be described have results */
+    uint64_t inputs[TAPE_MAX_INPUTS][STRIP_POINTS];
+    uint64_t (*planes)[STRIP_POINTS]; /* each row's results, then each one's baselines */
+    uint32_t (*unfinished)[STRIP_POINTS];
+    /* For each output. */
+    uint8_t (*undefined)[STRIP_POINTS];
+    struct point_result *(*lines)[STRIP_POINTS];
+    struct strip *exact;
+};
+
+/* Keeps the baseline of each output that the strip's evaluator gives, since deciding a row may run
+ * that again. Every digit is wanted, so this is the best tier short of MPFR. Only the first says
+ * where a point is unfinished. */
+static void enclose_closely(struct point_batch *batch, const struct row_strip *strip)
 {
     struct evaluator *evaluator = strip->evaluator;
     bool takes_second = evaluator->second && !evaluator->reference->may_be_unfinished;
     if (takes_second)
         enclosure_run(evaluator->second, strip->baseline_inputs, strip->count);
     else
-        row_strip_enclose(judge, strip);
-    return enclosure_output(takes_second ? evaluator->second : evaluator->first,
-                            strip->baseline_output);
+        row_strip_enclose(batch->judge, strip);
+    const struct enclosure *tier = takes_second ? evaluator->second : evaluator->first;
+    const struct judge_config *config = batch->judge->config;
+    batch->exact[strip->output] = *enclosure_output(tier, strip->baseline_output);
+    for (size_t row = strip->row + config->target_count;
+         strip->variant->baseline && row < config->row_count; row += config->target_count) {
+        uint32_t output = (uint32_t)(row / config->target_count);
+        if (batch->points.results[row])
+            batch->exact[output] = *enclosure_output(tier, output);
+    }
 }
 
-/* Fills in the baseline and the targets' ULP for one output at up to STRIP_POINTS points, which
- * need not be neighbours. */
-static void describe_points(struct judge *judge, const struct chunk_inputs *points, uint32_t output,
-                            struct point_result *const *lines)
+static void describe_errors(struct point_batch *batch, const struct row_strip *strip)
 {
-    size_t targets = judge->config->target_count;
-    if (!judge_config_is_stopped(judge->config))
+    struct judge *judge = batch->judge;
+    size_t target = strip->row % judge->config->target_count;
+    struct chunk unused;
+    row_strip_decide(judge, strip, &batch->exact[strip->output], &unused);
+    for (size_t i = 0; i < strip->count && !judge_config_is_stopped(judge->config); i++) {
+        uint64_t counts = judge->verdicts.counts[i];
+        batch->lines[strip->output][i]->cells[target].ulp =
+            counts & COUNTED(COUNT_MISMATCH)  ? INFINITY
+            : counts & COUNTED_WITHOUT_ERRORS ? NAN
+                                              : row_strip_figure(judge, strip, i, FIGURE_ULP);
+    }
+}
+
+/* Fills in the baselines and the targets' ULP of the batch's lines, and empties it. */
+static void batch_describe(struct point_batch *batch)
+{
+    struct judge *judge = batch->judge;
+    const struct judge_config *config = judge->config;
+    const struct chunk_inputs *points = &batch->points;
+    if (!judge_config_is_stopped(config))
         row_strip_prepare_exclusions(judge, points);
 
-    struct strip exact;
-    const struct judge_variant *enclosed = NULL,
-                               *shown = judge_shown_variant(judge, points, output);
-    bool is_per_target = judge->config->spec->baseline == BASELINE_SAME_TARGET;
-    for (size_t target = 0; target < targets && !judge_config_is_stopped(judge->config); target++) {
-        size_t row = output * targets + target;
-        if (!points->results[row])
-            continue;
-        struct row_strip strip = row_strip_of(judge, points, row, 0, points->count);
-        if (!strip.variant->baseline || strip.variant != enclosed)
-            exact = *enclose_closely(judge, &strip);
-        enclosed = strip.variant;
-        if (strip.variant == shown && !is_per_target) {
-            describe_baseline(judge->config, &strip, &exact, lines);
-            shown = NULL;
-        }
-
-        struct chunk unused;
-        row_strip_decide(judge, &strip, &exact, &unused);
-        for (size_t i = 0; i < strip.count && !judge_config_is_stopped(judge->config); i++) {
-            uint64_t counts = judge->verdicts.counts[i];
-            lines[i]->cells[target].ulp = counts & COUNTED(COUNT_MISMATCH) ? INFINITY
-                                          : counts & COUNTED_WITHOUT_ERRORS
-                                              ? NAN
-                                              : row_strip_figure(judge, &strip, i, FIGURE_ULP);
+    const struct judge_variant *enclosed = NULL;
+    bool has_baseline[TAPE_MAX_OUTPUTS] = {false};
+    for (size_t target = 0; target < config->target_count; target++) {
+        for (size_t row = target; row < config->row_count && !judge_config_is_stopped(config);
+             row += config->target_count) {
+            if (!points->results[row])
+                continue;
+            struct row_strip strip = row_strip_of(judge, points, row, 0, points->count);
+            uint32_t output = strip.output;
+            if (!strip.variant->baseline || strip.variant != enclosed)
+                enclose_closely(batch, &strip);
+            enclosed = strip.variant;
+            if (!has_baseline[output] && config->spec->baseline != BASELINE_SAME_TARGET &&
+                strip.variant == judge_shown_variant(judge, points, output)) {
+                describe_baseline(config, &strip, &batch->exact[output], batch->lines[output]);
+                has_baseline[output] = true;
+            }
+            describe_errors(batch, &strip);
         }
     }
+    batch->points.count = 0;
 }
 
 /* Whether MPFR, where it can decide, gives the row's result at the first point this figure. */
@@ -199,87 +230,141 @@ static GArray *worst_entries(const struct case_tally *tally)
     return g_array_set_size(entries, distinct);
 }
 
-static GArray *all_entries(const struct case_tally *tally)
+static struct point_batch *batch_create(const struct case_tally *tally)
 {
-    GArray *entries = g_array_new(FALSE, FALSE, sizeof(struct entry));
-    for (uint64_t point = 0; point < tally->spec->domain.point_count; point++)
-        for (uint32_t output = 0; output < tally->spec->expression->output_count; output++)
-            g_array_append_vals(
-                entries, &(struct entry){point, output, case_tally_listed(tally, point, output)},
-                1);
-    return entries;
+    size_t targets = tally->target_count, rows = tally->config->row_count;
+    uint32_t outputs = tally->spec->expression->output_count;
+    struct point_batch *batch = g_new(struct point_batch, 1);
+    batch->tally = tally;
+    batch->judge = judge_create(tally->config, isa_best());
+    batch->planes = g_malloc_n(2 * rows, sizeof *batch->planes);
+    batch->unfinished = g_malloc_n(targets, sizeof *batch->unfinished);
+    batch->undefined = g_malloc_n(outputs, sizeof *batch->undefined);
+    batch->lines = g_malloc_n(outputs, sizeof *batch->lines);
+    batch->exact = g_aligned_alloc(outputs, sizeof(struct strip), _Alignof(struct strip));
+    struct chunk_inputs *points = &batch->points;
+    *points = (struct chunk_inputs){.results = g_new(const void *, rows),
+                                    .baselines = g_new(const void *, rows),
+                                    .unfinished = g_new(const uint32_t *, targets)};
+    for (size_t k = 0; k < TAPE_MAX_INPUTS; k++)
+        points->inputs[k] = batch->inputs[k];
+    for (size_t row = 0; row < rows; row++)
+        points->baselines[row] = batch->planes[rows + row];
+    for (size_t target = 0; target < targets; target++)
+        points->unfinished[target] = batch->unfinished[target];
+    for (uint32_t output = 0; output < outputs; output++)
+        points->undefined[output] = batch->undefined[output];
+    return batch;
 }
 
-/* Scattered points of one output, gathered into planes so that a judge can read them. */
-struct point_batch {
-    const struct case_tally *tally;
-    struct judge *judge;
-    uint32_t output;
-    struct chunk_inputs points;
-    struct point_result *lines[STRIP_POINTS];
-    uint8_t undefined[STRIP_POINTS];
-    uint64_t inputs[TAPE_MAX_INPUTS][STRIP_POINTS];
-    uint64_t (*planes)[STRIP_POINTS]; /* each target's results, then each one's baselines */
-    uint32_t (*unfinished)[STRIP_POINTS];
-};
+static void batch_destroy(struct point_batch *batch)
+{
+    judge_destroy(batch->judge);
+    void *owned[] = {
+        batch->planes,         batch->unfinished,       batch->undefined,        batch->lines,
+        batch->points.results, batch->points.baselines, batch->points.unfinished};
+    for (size_t i = 0; i < G_N_ELEMENTS(owned); i++)
+        g_free(owned[i]);
+    g_aligned_free(batch->exact);
+    g_free(batch);
+}
 
-static void batch_begin(struct point_batch *batch, uint32_t output)
+/* From now on, the batch has the outputs [first, end). */
+static void batch_choose_outputs(struct point_batch *batch, uint32_t first, uint32_t end)
 {
     const struct case_tally *tally = batch->tally;
-    size_t targets = tally->target_count;
-    struct chunk_inputs *points = &batch->points;
-    batch->output = output;
-    points->count = 0;
-    points->undefined[output] = batch->undefined;
     for (size_t row = 0; row < tally->config->row_count; row++) {
-        bool is_shown = row / targets == output && row_has_results(tally, row);
-        points->results[row] = is_shown ? batch->planes[row % targets] : NULL;
-        points->baselines[row] = batch->planes[targets + row % targets];
+        size_t output = row / tally->target_count;
+        bool is_shown = output >= first && output < end && row_has_results(tally, row);
+        batch->points.results[row] = is_shown ? batch->planes[row] : NULL;
     }
 }
 
-static void batch_add(struct point_batch *batch, uint64_t point, const uint64_t *point_bits)
+static void batch_set_results(struct point_batch *batch, uint32_t output, size_t lane,
+                              const uint64_t *point_bits)
 {
-    const struct case_spec *spec = batch->tally->spec;
+    size_t targets = batch->tally->target_count, rows = batch->tally->config->row_count;
+    enum type type = batch->tally->spec->expression->outputs[output].type;
+    uint64_t flags = point_bits[point_bits_length(targets) - 1];
+    batch->undefined[output][lane] = (flags & POINT_UNDEFINED) != 0;
+    for (size_t target = 0; target < targets; target++) {
+        size_t row = output * targets + target;
+        plane_set(type, batch->planes[row], lane, point_bits[target]);
+        plane_set(type, batch->planes[rows + row], lane, point_bits[targets + target]);
+        batch->unfinished[target][lane] = (flags & point_unfinished_flag(target)) != 0;
+    }
+}
+
+/* For a batch of one output. Returns the lane. */
+static size_t batch_add(struct point_batch *batch, const struct entry *entry)
+{
+    const struct domain *domain = &batch->tally->spec->domain;
     size_t lane = batch->points.count++;
-    size_t last = point_bits_length(batch->tally->target_count) - 1;
-    for (uint32_t k = 0; k < spec->domain.axis_count; k++)
-        plane_set(spec->domain.axes[k].type, batch->inputs[k], lane,
-                  domain_input(&spec->domain, k, point));
-    for (size_t k = 0; k < last; k++)
-        plane_set(spec->expression->outputs[batch->output].type, batch->planes[k], lane,
-                  point_bits[k]);
-    batch->undefined[lane] = (point_bits[last] & POINT_UNDEFINED) != 0;
+    for (uint32_t k = 0; k < domain->axis_count; k++)
+        plane_set(domain->axes[k].type, batch->inputs[k], lane,
+                  domain_input(domain, k, entry->point));
+    batch_set_results(batch, entry->output, lane, entry->point_bits);
+    return lane;
+}
+
+static void batch_set_line(struct point_batch *batch, size_t lane, const struct entry *entry,
+                           struct point_result *line, struct point_cell *cells)
+{
+    *line = (struct point_result){.point = entry->point, .output = entry->output, .cells = cells};
     for (size_t target = 0; target < batch->tally->target_count; target++)
-        batch->unfinished[target][lane] = (point_bits[last] & point_unfinished_flag(target)) != 0;
+        cells[target] = (struct point_cell){.bits = entry->point_bits[target]};
+    batch->lines[entry->output][lane] = line;
 }
 
-static void batch_describe(struct point_batch *batch)
+static void allocate_lines(struct case_result *result, size_t count)
 {
-    describe_points(batch->judge, &batch->points, batch->output, batch->lines);
-    batch->points.count = 0;
+    result->point_count = count;
+    result->points = g_new(struct point_result, count);
+    result->cells = g_new(struct point_cell, count * result->target_count);
 }
 
-static void describe_output(struct point_batch *batch, const GArray *entries,
-                            struct case_result *result)
+static void describe_worst(struct point_batch *batch, struct case_result *result)
 {
-    for (size_t i = 0; i < entries->len; i++) {
-        const struct entry *entry = &g_array_index(entries, struct entry, i);
-        if (entry->output != batch->output)
-            continue;
-        struct point_result *line = &result->points[i];
-        *line = (struct point_result){.point = entry->point,
-                                      .output = entry->output,
-                                      .cells = result->cells + i * result->target_count};
-        for (size_t target = 0; target < result->target_count; target++)
-            line->cells[target].bits = entry->point_bits[target];
-        batch->lines[batch->points.count] = line;
-        batch_add(batch, entry->point, entry->point_bits);
-        if (batch->points.count == STRIP_POINTS)
+    g_autoptr(GArray) entries = worst_entries(batch->tally);
+    allocate_lines(result, entries->len);
+    for (uint32_t output = 0; output < result->spec->expression->output_count; output++) {
+        batch_choose_outputs(batch, output, output + 1);
+        for (size_t i = 0; i < entries->len; i++) {
+            const struct entry *entry = &g_array_index(entries, struct entry, i);
+            if (entry->output != output)
+                continue;
+            batch_set_line(batch, batch_add(batch, entry), entry, &result->points[i],
+                           result->cells + i * result->target_count);
+            if (batch->points.count == STRIP_POINTS)
+                batch_describe(batch);
+        }
+        if (batch->points.count > 0)
             batch_describe(batch);
     }
-    if (batch->points.count > 0)
-        batch_describe(batch);
+}
+
+/* Makes the lines of the listed points from first, up to a strip of them. Returns their number. */
+static size_t describe_listed(struct point_batch *batch, uint64_t first, struct point_result *lines,
+                              struct point_cell *cells)
+{
+    const struct case_tally *tally = batch->tally;
+    const struct domain *domain = &tally->spec->domain;
+    uint32_t outputs = tally->spec->expression->output_count;
+    size_t count = batch->points.count = MIN(domain->point_count - first, STRIP_POINTS);
+    batch_choose_outputs(batch, 0, outputs);
+    for (uint32_t k = 0; k < domain->axis_count; k++)
+        domain_fill(domain, k, first, count, batch->inputs[k]);
+    uint64_t *bits = g_newa(uint64_t, point_bits_length(tally->target_count));
+    for (size_t lane = 0, i = 0; lane < count; lane++) {
+        for (uint32_t output = 0; output < outputs; output++, i++) {
+            case_tally_get_listed(tally, first + lane, output, bits);
+            batch_set_results(batch, output, lane, bits);
+            batch_set_line(batch, lane, &(struct entry){first + lane, output, bits}, &lines[i],
+                           cells + i * tally->target_count);
+        }
+    }
+    batch_describe(batch);
+    return count * outputs;
 }
 
 /* Checks the row's ranked points against MPFR. A disagreement is a bug in ulpscope, so the row
@@ -292,7 +377,8 @@ static void check_against_mpfr(struct point_batch *batch, size_t row, GArray *li
                            !judge_config_is_stopped(batch->tally->config);
          place++) {
         const struct ranked_point *ranked = ranked_at(list, place);
-        batch_add(batch, ranked->point, ranked->bits);
+        uint32_t output = (uint32_t)(row / batch->tally->target_count);
+        batch_add(batch, &(struct entry){ranked->point, output, ranked->bits});
         if (!mpfr_agrees(batch->judge, &batch->points, row, ranked->ulp)) {
             g_autofree char *where = domain_point_text(&batch->tally->spec->domain, ranked->point);
             g_free(result->note);
@@ -304,45 +390,69 @@ static void check_against_mpfr(struct point_batch *batch, size_t row, GArray *li
     }
 }
 
+static bool has_results(const struct case_tally *tally)
+{
+    for (size_t target = 0; target < tally->target_count; target++)
+        if (row_has_results(tally, target))
+            return true;
+    return false;
+}
+
 void point_table_fill(const struct case_tally *tally, struct case_result *result)
 {
-    size_t targets = tally->target_count;
-    bool has_results = false;
-    for (size_t target = 0; target < targets; target++)
-        has_results |= row_has_results(tally, target);
-    if (!has_results)
+    if (!has_results(tally))
         return;
-
-    g_autoptr(GArray) entries = tally->listed ? all_entries(tally) : worst_entries(tally);
-    result->point_count = entries->len;
-    result->points = g_new(struct point_result, entries->len);
-    result->cells = g_new0(struct point_cell, entries->len * targets);
-
-    struct point_batch batch = {.tally = tally, .judge = judge_create(tally->config, isa_best())};
-    batch.planes = g_malloc_n(2 * targets, sizeof *batch.planes);
-    batch.points.results = g_new(const void *, tally->config->row_count);
-    batch.points.baselines = g_new(const void *, tally->config->row_count);
-    batch.unfinished = g_malloc_n(targets, sizeof *batch.unfinished);
-    batch.points.unfinished = g_new(const uint32_t *, targets);
-    for (size_t target = 0; target < targets; target++)
-        batch.points.unfinished[target] = batch.unfinished[target];
-    for (size_t k = 0; k < TAPE_MAX_INPUTS; k++)
-        batch.points.inputs[k] = batch.inputs[k];
-    for (uint32_t output = 0; output < tally->spec->expression->output_count; output++) {
-        batch_begin(&batch, output);
-        describe_output(&batch, entries, result);
+    size_t targets = tally->target_count;
+    uint32_t outputs = tally->spec->expression->output_count;
+    uint64_t points = tally->spec->domain.point_count;
+    struct point_batch *batch = batch_create(tally);
+    if (tally->listed && points <= RESULT_MOST_POINTS) {
+        allocate_lines(result, points * outputs);
+        for (size_t first = 0; first < points; first += STRIP_POINTS)
+            describe_listed(batch, first, result->points + first * outputs,
+                            result->cells + first * outputs * targets);
+    } else {
+        describe_worst(batch, result);
+    }
+    for (uint32_t output = 0; output < outputs; output++) {
+        batch_choose_outputs(batch, output, output + 1);
         for (size_t row = output * targets; row < (output + 1) * targets; row++) {
             if (!row_has_results(tally, row))
                 continue;
-            check_against_mpfr(&batch, row, tally->config->rankings[row].worst, &result->rows[row]);
-            check_against_mpfr(&batch, row, tally->config->rankings[row].mismatches,
+            check_against_mpfr(batch, row, tally->config->rankings[row].worst, &result->rows[row]);
+            check_against_mpfr(batch, row, tally->config->rankings[row].mismatches,
                                &result->rows[row]);
         }
     }
-    judge_destroy(batch.judge);
-    g_free(batch.planes);
-    g_free(batch.unfinished);
-    g_free(batch.points.unfinished);
-    g_free(batch.points.results);
-    g_free(batch.points.baselines);
+    batch_destroy(batch);
+}
+
+void point_table_visit(const struct case_result *result, point_lines_fn *visit, void *context)
+{
+    const struct case_tally *tally = result->tally;
+    uint64_t points = result->spec->domain.point_count;
+    if (!tally->listed || points <= RESULT_MOST_POINTS || !has_results(tally)) {
+        visit(result->points, result->point_count, context);
+        return;
+    }
+    size_t room = (size_t)STRIP_POINTS * result->spec->expression->output_count;
+    g_autofree struct point_result *lines = g_new(struct point_result, room);
+    g_autofree struct point_cell *cells = g_new(struct point_cell, room * tally->target_count);
+    struct point_batch *batch = batch_create(tally);
+    for (uint64_t first = 0; first < points; first += STRIP_POINTS)
+        if (!visit(lines, describe_listed(batch, first, lines, cells), context) ||
+            judge_config_is_stopped(tally->config))
+            break;
+    batch_destroy(batch);
+}
+
+void case_tally_list_points(const struct case_tally *tally, const struct chunk_inputs *points)
+{
+    uint64_t *bits = g_newa(uint64_t, point_bits_length(tally->target_count));
+    for (size_t lane = 0; tally->listed && lane < points->count; lane++) {
+        for (uint32_t output = 0; output < tally->spec->expression->output_count; output++) {
+            chunk_point_bits(points, tally->config, output, lane, bits);
+            case_tally_set_listed(tally, points->first + lane, output, bits);
+        }
+    }
 }

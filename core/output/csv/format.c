@@ -19,11 +19,17 @@ struct csv_writer csv_begin(enum csv_style style, const char *header)
     return csv;
 }
 
-GString *csv_end(struct csv_writer *csv)
+void csv_end_part(struct csv_writer *csv)
 {
     /* Excel needs the byte-order mark to read UTF-8; scripts are better off without it. */
-    if (csv->has_non_ascii)
+    if (csv->has_non_ascii && !csv->has_begun)
         g_string_prepend(csv->text, CSV_BYTE_ORDER_MARK);
+    csv->has_begun = true;
+}
+
+GString *csv_end(struct csv_writer *csv)
+{
+    csv_end_part(csv);
     return g_steal_pointer(&csv->text);
 }
 
@@ -95,9 +101,14 @@ void csv_add_empty(struct csv_writer *csv, unsigned cells)
 void csv_add_number(struct csv_writer *csv, const char *number)
 {
     start_cell(csv);
-    size_t start = csv->text->len;
-    g_string_append(csv->text, number);
-    char *point = csv->style == CSV_STYLE_SEMICOLON ? strchr(csv->text->str + start, '.') : NULL;
+    GString *text = csv->text;
+    size_t start = text->len, length = strlen(number);
+    /* A table has millions of these, and GLib's own appending is several times as slow. */
+    if (start + length >= text->allocated_len)
+        g_string_set_size(text, start + length);
+    memcpy(text->str + start, number, length + 1);
+    text->len = start + length;
+    char *point = csv->style == CSV_STYLE_SEMICOLON ? strchr(text->str + start, '.') : NULL;
     if (point)
         *point = ',';
 }

@@ -15,7 +15,7 @@ enum csv_style {
 struct csv_writer {
     GString *text;
     enum csv_style style;
-    bool row_is_open, has_non_ascii;
+    bool row_is_open, has_non_ascii, has_begun;
 };
 
 /* header is NULL, or the first row's names joined by commas. */
@@ -23,6 +23,10 @@ struct csv_writer csv_begin(enum csv_style style, const char *header);
 
 /* Returns the file's bytes, which the caller frees. */
 GString *csv_end(struct csv_writer *csv);
+
+/* For a file that is written in parts: completes text, which the caller then takes and empties.
+ * If any part has text that is not ASCII, the first must. */
+void csv_end_part(struct csv_writer *csv);
 
 /* Any bytes, or NULL. They come out as valid UTF-8 that is no formula. */
 void csv_add_text(struct csv_writer *csv, const char *text);

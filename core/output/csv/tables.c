@@ -227,37 +227,76 @@ static void add_header(struct csv_writer *csv, const struct case_result *result,
     csv_end_row(csv);
 }
 
-GString *points_table(const struct case_result *result, const struct target_result *targets,
-                      enum csv_style style)
-{
-    const struct tape *tape = result->spec->expression;
-    struct csv_writer csv = csv_begin(style, NULL);
-    add_header(&csv, result, targets);
+enum {
+    PART_BYTES = 1 << 20
+};
 
-    struct spelling last_inputs[TAPE_MAX_INPUTS] = {0};
-    struct spelling last_output = {0};
-    for (size_t i = 0; i < result->point_count; i++) {
-        const struct point_result *line = &result->points[i];
-        const struct port *output = &tape->outputs[line->output];
-        csv_add_count(&csv, line->point);
-        for (uint32_t input = 0; input < tape->input_count; input++)
-            add_value(&csv, &last_inputs[input], tape->inputs[input].type,
-                      domain_input(&result->spec->domain, input, line->point));
-        csv_add_text(&csv, output->name);
-        csv_add_number(&csv, line->exact);
-        if (line->has_expected)
-            add_value(&csv, &last_output, output->type, line->expected_bits);
-        else
-            csv_add_empty(&csv, 2);
-        for (size_t target = 0; target < result->target_count; target++) {
-            if (!row_ran(&result->rows[line->output * result->target_count + target])) {
-                csv_add_empty(&csv, 3);
-                continue;
-            }
-            add_value(&csv, &last_output, output->type, line->cells[target].bits);
-            csv_add_figure(&csv, line->cells[target].ulp);
+struct points_writer {
+    const struct case_result *result;
+    struct csv_writer csv;
+    struct spelling last_inputs[TAPE_MAX_INPUTS], last_output;
+    text_part_fn *take;
+    void *context;
+    bool is_stopped;
+};
+
+static void add_line(struct points_writer *writer, const struct point_result *line,
+                     const struct place *place)
+{
+    const struct case_result *result = writer->result;
+    const struct tape *tape = result->spec->expression;
+    const struct port *output = &tape->outputs[line->output];
+    struct csv_writer *csv = &writer->csv;
+    csv_add_count(csv, line->point);
+    for (uint32_t input = 0; input < tape->input_count; input++)
+        add_value(csv, &writer->last_inputs[input], tape->inputs[input].type, place->inputs[input]);
+    csv_add_text(csv, output->name);
+    csv_add_number(csv, line->exact);
+    if (line->has_expected)
+        add_value(csv, &writer->last_output, output->type, line->expected_bits);
+    else
+        csv_add_empty(csv, 2);
+    for (size_t target = 0; target < result->target_count; target++) {
+        if (!row_ran(&result->rows[line->output * result->target_count + target])) {
+            csv_add_empty(csv, 3);
+            continue;
         }
-        csv_end_row(&csv);
+        add_value(csv, &writer->last_output, output->type, line->cells[target].bits);
+        csv_add_figure(csv, line->cells[target].ulp);
     }
-    return csv_end(&csv);
+    csv_end_row(csv);
+}
+
+static void pass_on_part(struct points_writer *writer)
+{
+    csv_end_part(&writer->csv);
+    writer->is_stopped = !writer->take(writer->csv.text, writer->context);
+    g_string_truncate(writer->csv.text, 0);
+}
+
+/* The first lines name every output that the table has, and so settle the byte-order mark. */
+static bool add_lines(const struct point_result *lines, size_t count, void *context)
+{
+    struct points_writer *writer = context;
+    struct place place;
+    for (size_t i = 0; i < count; i++) {
+        if (i == 0 || lines[i].point != lines[i - 1].point)
+            place = place_of_point(&writer->result->spec->domain, lines[i].point);
+        add_line(writer, &lines[i], &place);
+    }
+    if (writer->csv.text->len >= PART_BYTES)
+        pass_on_part(writer);
+    return !writer->is_stopped;
+}
+
+void points_table(const struct case_result *result, const struct target_result *targets,
+                  enum csv_style style, text_part_fn *take, void *context)
+{
+    struct points_writer writer = {result, csv_begin(style, NULL), .take = take,
+                                   .context = context};
+    add_header(&writer.csv, result, targets);
+    point_table_visit(result, add_lines, &writer);
+    if (!writer.is_stopped)
+        pass_on_part(&writer);
+    g_string_free(writer.csv.text, true);
 }

@@ -90,8 +90,7 @@ static const struct row_result *judge_rows(struct trial *trial)
         &(struct judge_output){.chunks = chunks, .rows = tally->rows, .pairs = tally->pairs});
     assert_int_equal(judge_slow_points(judge), 0);
     judge_destroy(judge);
-    for (size_t i = 0; i < POINTS; i++)
-        chunk_point_bits(&points, tally->config, 0, i, case_tally_listed(tally, i, 0));
+    case_tally_list_points(tally, &points);
     spans_add(tally->covered, (struct span){0, POINTS});
 
     case_result_destroy(trial->result);
