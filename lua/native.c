@@ -354,6 +354,7 @@ static enum status read_axis(lua_State *L, struct axis *axis, struct error *err)
 {
     const char *kind = lua_tostring(L, 1);
     enum type type = to_type(L, 2);
+    struct data_files *files = ((struct scenario *)sandbox_context(L))->data_files;
     if (g_str_equal(kind, "every"))
         return lua_isnoneornil(L, 3)
                    ? axis_every_pattern(axis, type, err)
@@ -361,9 +362,9 @@ static enum status read_axis(lua_State *L, struct axis *axis, struct error *err)
     if (g_str_equal(kind, "values"))
         return read_values(L, axis, type, err);
     if (g_str_equal(kind, "column"))
-        return data_read_column(axis, type, lua_tostring(L, 3), lua_tostring(L, 4), err);
+        return data_read_column(files, axis, type, lua_tostring(L, 3), lua_tostring(L, 4), err);
     if (g_str_equal(kind, "channel"))
-        return data_read_channel(axis, type, lua_tostring(L, 3), lua_tostring(L, 4), err);
+        return data_read_channel(files, axis, type, lua_tostring(L, 3), lua_tostring(L, 4), err);
     if (g_str_equal(kind, "specials")) {
         axis_specials(axis, type);
         return STATUS_OK;

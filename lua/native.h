@@ -16,6 +16,7 @@ struct scenario {
     GPtrArray *imports;      /* struct import, which the cases' tapes call */
     GHashTable *warnings;    /* those of imports that have been said */
     GHashTable *loose_tapes; /* those that no case owns */
+    struct data_files *data_files;
 };
 
 /* Opens the module, for luaL_requiref. */

@@ -1,5 +1,6 @@
 #include "lua/scenario.h"
 
+#include "core/case/data/data.h"
 #include "core/frontend/import.h"
 #include "lua/native.h"
 
@@ -112,8 +113,10 @@ enum status scenario_load(const char *path, const struct scenario_options *optio
         .imports = g_ptr_array_new_with_free_func((GDestroyNotify)import_destroy),
         .warnings = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
         .loose_tapes = g_hash_table_new_full(NULL, NULL, (GDestroyNotify)tape_destroy, NULL),
+        .data_files = data_files_create(DATA_FILES_BUDGET_BYTES),
     };
     enum status status = sandbox_run(loaded->sandbox, run_file, &loaded->options, err);
+    data_files_forget(loaded->data_files);
     if (status != STATUS_OK)
         g_clear_pointer(&loaded, scenario_destroy);
     *scenario = loaded;
@@ -131,6 +134,7 @@ void scenario_destroy(struct scenario *scenario)
     g_ptr_array_unref(scenario->imports);
     g_hash_table_unref(scenario->warnings);
     g_hash_table_unref(scenario->loose_tapes);
+    data_files_destroy(scenario->data_files);
     g_free(scenario);
 }
 

@@ -9,8 +9,10 @@ void fuzz_column(const uint8_t *data, size_t size)
 {
     struct axis axis = {0};
     struct error err;
-    data_read_column(&axis, types[size % G_N_ELEMENTS(types)], fuzz_write("fuzz.csv", data, size),
-                     size % 3 > 0 ? "x" : "x bits", &err);
+    struct data_files *files = data_files_create(DATA_FILES_BUDGET_BYTES);
+    data_read_column(files, &axis, types[size % G_N_ELEMENTS(types)],
+                     fuzz_write("fuzz.csv", data, size), size % 3 > 0 ? "x" : "x bits", &err);
+    data_files_destroy(files);
     axis_clear(&axis);
 }
 
@@ -18,7 +20,9 @@ void fuzz_channel(const uint8_t *data, size_t size)
 {
     struct axis axis = {0};
     struct error err;
-    data_read_channel(&axis, types[size % G_N_ELEMENTS(types)],
+    struct data_files *files = data_files_create(DATA_FILES_BUDGET_BYTES);
+    data_read_channel(files, &axis, types[size % G_N_ELEMENTS(types)],
                       fuzz_write("fuzz.image", data, size), size % 3 > 0 ? "r" : "a", &err);
+    data_files_destroy(files);
     axis_clear(&axis);
 }

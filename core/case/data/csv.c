@@ -1,6 +1,7 @@
 /* Reads a named column of a user's CSV file, however a spreadsheet saved it. Each separator is
- * tried until one makes sense of the whole file. Every row below the header that is not empty
- * yields a value or an error, which keeps the columns of one file aligned. */
+ * tried until one makes sense of the whole file, which is then kept so split. Every row below the
+ * header that is not empty yields a value or an error, which keeps the columns of one file aligned.
+ */
 #include "core/base/csv.h"
 #include "core/case/data/data.h"
 #include "core/ir/type.h"
@@ -116,12 +117,14 @@ static char *cell_read(const char *cell, enum type type, bool column_of_bits, ui
         return g_strdup("could be a number or a bit pattern; for bit patterns, end the column's "
                         "name with \"bits\", and for numbers, write decimals");
 
-    g_autofree char *number = g_str_has_prefix(cell, MINUS_SIGN)
-                                  ? g_strconcat("-", after_sign(cell), NULL)
-                                  : g_strdup(cell);
+    g_autofree char *mended =
+        g_str_has_prefix(cell, MINUS_SIGN) ? g_strconcat("-", after_sign(cell), NULL) : NULL;
     bool doubtful;
-    if (cell_mark(number, &doubtful) == MARK_COMMA)
-        *strchr(number, ',') = '.';
+    if (strchr(cell, ',') && cell_mark(cell, &doubtful) == MARK_COMMA) {
+        mended = mended ? mended : g_strdup(cell);
+        *strchr(mended, ',') = '.';
+    }
+    const char *number = mended ? mended : cell;
     if (!value_parse(type, number, bits))
         return explain_failure(number, type);
     if (type_is_float(type) && isinf(float_to_double(type, *bits)) && strpbrk(number, DIGITS))
@@ -131,6 +134,70 @@ static char *cell_read(const char *cell, enum type type, bool column_of_bits, ui
         return g_strdup_printf("is too small for %s; write 0, or read the column as a wider type",
                                type_name(type));
     return NULL;
+}
+
+/* The file, split at one separator. Its limit keeps all of these numbers within 32 bits. */
+
+struct row {
+    uint32_t first_cell, count, used, line, empty_rows_before; /* see struct csv_row */
+    bool proves[MARK_COUNT];                                   /* by any of its cells */
+};
+
+struct sheet {
+    char separator;
+    GString *texts; /* the cells, each with its zero */
+    GArray *starts; /* of each cell in texts, as uint32_t */
+    GArray *rows;
+    size_t open_quote_line;
+};
+
+static bool add_row(const struct csv_row *row, void *context)
+{
+    struct sheet *sheet = context;
+    struct row kept = {sheet->starts->len, (uint32_t)row->count, (uint32_t)row->used,
+                       (uint32_t)row->line, .empty_rows_before = (uint32_t)row->empty_rows_before};
+    g_array_set_size(sheet->starts, kept.first_cell + kept.used);
+    for (size_t i = 0; i < row->used; i++) {
+        g_array_index(sheet->starts, uint32_t, kept.first_cell + i) = (uint32_t)sheet->texts->len;
+        g_string_append_len(sheet->texts, row->cells[i], (gssize)strlen(row->cells[i]) + 1);
+        bool doubtful;
+        enum mark mark = cell_mark(row->cells[i], &doubtful);
+        kept.proves[mark] |= !doubtful;
+    }
+    g_array_append_val(sheet->rows, kept);
+    return true;
+}
+
+static struct sheet *sheet_create(const char *text, char separator)
+{
+    struct sheet *sheet = g_new(struct sheet, 1);
+    *sheet =
+        (struct sheet){separator, g_string_new(NULL), g_array_new(FALSE, FALSE, sizeof(uint32_t)),
+                       .rows = g_array_new(FALSE, FALSE, sizeof(struct row))};
+    sheet->open_quote_line = csv_split(text, separator, CSV_MODE_LENIENT, add_row, sheet).line;
+    return sheet;
+}
+
+static void sheet_destroy(void *pointer)
+{
+    struct sheet *sheet = pointer;
+    g_string_free(sheet->texts, TRUE);
+    g_array_unref(sheet->starts);
+    g_array_unref(sheet->rows);
+    g_free(sheet);
+}
+
+static size_t sheet_bytes(const struct sheet *sheet)
+{
+    return sheet->texts->len + sheet->starts->len * sizeof(uint32_t) +
+           sheet->rows->len * sizeof(struct row);
+}
+
+static const char *cell_at(const struct sheet *sheet, const struct row *row, size_t column)
+{
+    return column < row->used ? sheet->texts->str +
+                                    g_array_index(sheet->starts, uint32_t, row->first_cell + column)
+                              : "";
 }
 
 struct request {
@@ -145,13 +212,13 @@ struct quoted_cell {
     size_t line;
 };
 
-/* One pass over the file, with one separator. */
+/* One pass over a sheet. Beyond the header, it looks only at a row's label and at one cell. */
 struct attempt {
     const struct request *request;
-    char separator;
-    char **header;  /* NULL while it is sought */
-    char **refused; /* the last header, if no number came under it */
-    size_t header_count, header_line, column;
+    const struct sheet *sheet;
+    const struct row *header;  /* NULL while it is sought */
+    const struct row *refused; /* the last header, if no number came under it */
+    size_t column;
     size_t first_row_count;
     GArray *values;
 
@@ -184,16 +251,17 @@ G_GNUC_PRINTF(3, 4) static bool fail(struct attempt *attempt, size_t line, const
 }
 
 /* Split at its commas, a semicolon file's header "x, mm;y" would seem to have a column x. */
-static bool has_other_separator(const struct attempt *attempt, const struct csv_row *row)
+static bool has_other_separator(const struct attempt *attempt, const struct row *row)
 {
     bool in_header = false, after_digits = false;
-    for (size_t i = 0; i < attempt->header_count; i++)
-        in_header |= strpbrk(attempt->header[i], ";\t") != NULL;
-    for (size_t i = 0; i < row->used; i++) {
-        const char *end = row->cells[i] + strspn(row->cells[i], "0123456789");
-        after_digits |= end > row->cells[i] && (*end == ';' || *end == '\t');
+    for (size_t i = 0; i < attempt->header->used; i++)
+        in_header |= strpbrk(cell_at(attempt->sheet, attempt->header, i), ";\t") != NULL;
+    for (size_t i = 0; in_header && i < row->used; i++) {
+        const char *cell = cell_at(attempt->sheet, row, i);
+        const char *end = cell + strspn(cell, DIGITS);
+        after_digits |= end > cell && (*end == ';' || *end == '\t');
     }
-    return attempt->separator == ',' && in_header && after_digits;
+    return attempt->sheet->separator == ',' && after_digits;
 }
 
 /* Whether a label has one of the words, whatever its letter case. */
@@ -209,7 +277,7 @@ static bool has_word(const char *label, const char *const *words)
 
 /* Looks at a row's first cell for signs that the row is no data: a comment mark, or the label of a
  * sum or a mean. In any language, a word under a column of numbers or dates is such a label. */
-static void note_label(struct attempt *attempt, const struct csv_row *row)
+static void note_label(struct attempt *attempt, const struct row *row)
 {
     static const char *const summaries[] = {"total",   "totals", "subtotal", "sum", "mean",
                                             "average", "avg",    "median",   "std", "stdev",
@@ -217,14 +285,14 @@ static void note_label(struct attempt *attempt, const struct csv_row *row)
     /* These also name inputs, so they continue a summary but start none. */
     static const char *const continuations[] = {"min",   "max", "minimum", "maximum",
                                                 "count", "n",   NULL};
-    const char *const *first = row->cells;
-    while (**first == '\0')
+    size_t first = 0;
+    while (*cell_at(attempt->sheet, row, first) == '\0')
         first++;
-    const char *label = *first;
+    const char *label = cell_at(attempt->sheet, row, first);
     bool is_number = strspn(label, "0123456789") > 0 && !label[strspn(label, "0123456789.,:/- TZ")];
     uint64_t bits;
-    bool is_word = (g_ascii_isalpha(*label) || *label & 0x80) &&
-                   first != row->cells + attempt->column && !value_parse(TYPE_F64, label, &bits);
+    bool is_word = (g_ascii_isalpha(*label) || *label & 0x80) && first != attempt->column &&
+                   !value_parse(TYPE_F64, label, &bits);
     bool follows_numbers = attempt->number_labels >= 2 &&
                            attempt->number_labels + attempt->summary_rows == attempt->values->len;
     bool names_summary = is_word && has_word(label, summaries);
@@ -234,18 +302,18 @@ static void note_label(struct attempt *attempt, const struct csv_row *row)
     bool is_summary = is_word && attempt->values->len > 0 && !attempt->starts_like_summary &&
                       (follows_numbers || names_summary ||
                        (attempt->summary_rows > 0 && has_word(label, continuations)));
-    attempt->number_labels += is_number && first == row->cells;
+    attempt->number_labels += is_number && first == 0;
     attempt->summary_rows = is_summary ? attempt->summary_rows + 1 : 0;
     if (attempt->summary_rows == 1)
         attempt->summary_line = row->line;
 
-    bool is_comment = *row->cells[0] == '#' || g_str_has_prefix(row->cells[0], "//");
+    bool is_comment = first == 0 && (*label == '#' || g_str_has_prefix(label, "//"));
     attempt->has_plain_row |= !is_comment;
     if (is_comment && attempt->comment_line == 0)
         attempt->comment_line = row->line;
 }
 
-static void note_gap(struct attempt *attempt, const struct csv_row *row)
+static void note_gap(struct attempt *attempt, const struct row *row)
 {
     if (row->empty_rows_before == 0)
         return;
@@ -255,49 +323,45 @@ static void note_gap(struct attempt *attempt, const struct csv_row *row)
     attempt->gaps_hash = (attempt->gaps_hash ^ gap) * 0x100000001b3;
 }
 
-static bool seek_header(struct attempt *attempt, const struct csv_row *row)
+static bool seek_header(struct attempt *attempt, const struct row *row)
 {
-    int column = name_find(row->cells, row->used, attempt->request->name);
+    g_autofree const char **names = g_new(const char *, row->used);
+    for (size_t i = 0; i < row->used; i++)
+        names[i] = cell_at(attempt->sheet, row, i);
+    int column = name_find(names, row->used, attempt->request->name);
     if (column == NAME_ABSENT)
         return true;
     if (column == NAME_AMBIGUOUS)
         return fail(attempt, row->line, "more than one column is named \"%s\"; rename the others",
                     attempt->request->name);
-    attempt->header = g_new0(char *, row->count + 1);
-    for (size_t i = 0; i < row->count; i++)
-        attempt->header[i] = g_strdup(row->cells[i]);
-    attempt->header_count = row->count;
-    attempt->header_line = row->line;
+    attempt->header = row;
     attempt->column = (size_t)column;
     attempt->fault_line = 0;
     return true;
 }
 
-static bool repeats(const struct csv_row *row, char *const *header)
+static bool repeats(const struct sheet *sheet, const struct row *row, const struct row *header)
 {
     for (size_t i = 0; i < row->count; i++)
-        if (g_strcmp0(row->cells[i], header[i]) != 0)
+        if (i >= header->count || !g_str_equal(cell_at(sheet, row, i), cell_at(sheet, header, i)))
             return false;
-    return !header[row->count];
+    return row->count == header->count;
 }
 
-static void note_marks(struct attempt *attempt, const struct csv_row *row)
+static void note_marks(struct attempt *attempt, const struct row *row, const char *cell)
 {
-    for (size_t i = 0; i < row->used; i++) {
-        bool doubtful;
-        enum mark mark = cell_mark(row->cells[i], &doubtful);
-        if (mark == MARK_NONE)
-            continue;
-        attempt->mark_is_proven[mark] |= !doubtful;
-        if (i != attempt->column)
-            continue;
-        attempt->column_is_certain |= !doubtful;
-        if (!attempt->first_with[mark].quoted)
-            attempt->first_with[mark] = (struct quoted_cell){name_quote(row->cells[i]), row->line};
-    }
+    for (int mark = 0; mark < MARK_COUNT; mark++)
+        attempt->mark_is_proven[mark] |= row->proves[mark];
+    bool doubtful;
+    enum mark mark = cell_mark(cell, &doubtful);
+    if (mark == MARK_NONE)
+        return;
+    attempt->column_is_certain |= !doubtful;
+    if (!attempt->first_with[mark].quoted)
+        attempt->first_with[mark] = (struct quoted_cell){name_quote(cell), row->line};
 }
 
-static bool read_row(struct attempt *attempt, const struct csv_row *row)
+static bool read_row(struct attempt *attempt, const struct row *row)
 {
     const struct request *request = attempt->request;
     if (attempt->values->len == 0 && has_other_separator(attempt, row))
@@ -305,51 +369,51 @@ static bool read_row(struct attempt *attempt, const struct csv_row *row)
     if (attempt->values->len == 0)
         attempt->first_row_count = row->count;
     /* All rows may end in a separator, but if only some are longer, a cell has been split. */
-    if (row->used > attempt->header_count ||
-        row->count > MAX(attempt->header_count, attempt->first_row_count))
+    if (row->used > attempt->header->count ||
+        row->count > MAX(attempt->header->count, attempt->first_row_count))
         return fail(attempt, row->line,
-                    "the row has %zu cells, but the header on line %zu has %zu; "
+                    "the row has %u cells, but the header on line %u has %u; "
                     "name every column, and quote any cell that holds a '%c'",
-                    row->count, attempt->header_line, attempt->header_count, attempt->separator);
+                    row->count, attempt->header->line, attempt->header->count,
+                    attempt->sheet->separator);
 
-    const char *cell = attempt->column < row->count ? row->cells[attempt->column] : "";
+    const char *cell = cell_at(attempt->sheet, row, attempt->column);
     uint64_t bits;
     g_autofree char *fault = cell_read(cell, request->type, request->of_bits, &bits);
     if (!fault) {
         note_label(attempt, row);
         note_gap(attempt, row);
         g_array_append_val(attempt->values, bits);
-        note_marks(attempt, row);
+        note_marks(attempt, row, cell);
         return true;
     }
-    if (repeats(row, attempt->header))
+    if (repeats(attempt->sheet, row, attempt->header))
         return true;
     g_autofree char *quoted = *cell ? name_quote(cell) : g_strdup("the cell");
     return fail(attempt, row->line, "%s in column \"%s\" %s", quoted, request->name, fault);
 }
 
-static bool on_row(const struct csv_row *row, void *context)
+/* Returns whether to go on. */
+static bool take_row(struct attempt *attempt, const struct row *row)
 {
-    struct attempt *attempt = context;
     if (attempt->header && read_row(attempt, row))
         return true;
     if (attempt->values->len > 0)
         return false;
     /* With no number under it, the name may have been part of a title. But a row that comes again
      * was the header after all, and starting afresh there would lose the rows between. */
-    if (attempt->header) {
-        g_strfreev(attempt->refused);
+    if (attempt->header)
         attempt->refused = g_steal_pointer(&attempt->header);
-    }
-    return !(attempt->refused && repeats(row, attempt->refused)) && seek_header(attempt, row);
+    return !(attempt->refused && repeats(attempt->sheet, row, attempt->refused)) &&
+           seek_header(attempt, row);
 }
 
 /* Whether the file shows that 1,234 or 1.234 has decimals, when its own column does not. */
 static bool mark_is_decimal(const struct attempt *attempt, enum mark mark)
 {
     enum mark other = mark == MARK_POINT ? MARK_COMMA : MARK_POINT;
-    bool semicolons = attempt->separator == ';' && attempt->header_count > 1;
-    if (mark == MARK_POINT && attempt->separator == ',')
+    bool semicolons = attempt->sheet->separator == ';' && attempt->header->count > 1;
+    if (mark == MARK_POINT && attempt->sheet->separator == ',')
         return true;
     /* Among whole numbers, 3.000 is as likely to be three thousand, whatever other columns have. */
     if (attempt->mark_is_proven[other] || !type_is_float(attempt->request->type))
@@ -377,16 +441,19 @@ static void check_marks(struct attempt *attempt)
 }
 
 /* Returns how far it got, for choosing whose message to show; 0 if it never saw the name. */
-static size_t attempt_run(struct attempt *attempt, const char *text)
+static size_t attempt_run(struct attempt *attempt)
 {
-    size_t open_quote_line =
-        csv_split(text, attempt->separator, CSV_MODE_LENIENT, on_row, attempt).line;
+    const GArray *rows = attempt->sheet->rows;
+    guint taken = 0;
+    while (taken < rows->len && take_row(attempt, &g_array_index(rows, struct row, taken)))
+        taken++;
+    size_t open_quote_line = taken == rows->len ? attempt->sheet->open_quote_line : 0;
     if (attempt->fault_line > 0 || !attempt->header)
         return attempt->fault_line;
     if (open_quote_line > 0)
         fail(attempt, open_quote_line, "a quote is not closed; close it or remove it");
     else if (attempt->values->len == 0)
-        fail(attempt, attempt->header_line, "column \"%s\" has no rows under it",
+        fail(attempt, attempt->header->line, "column \"%s\" has no rows under it",
              attempt->request->name);
     else if (attempt->comment_line > 0 && attempt->has_plain_row)
         fail(attempt, attempt->comment_line,
@@ -402,8 +469,6 @@ static size_t attempt_run(struct attempt *attempt, const char *text)
 
 static void attempt_clear(struct attempt *attempt)
 {
-    g_strfreev(attempt->header);
-    g_strfreev(attempt->refused);
     g_clear_pointer(&attempt->values, g_array_unref);
     for (int mark = 0; mark < MARK_COUNT; mark++)
         g_free(attempt->first_with[mark].quoted);
@@ -444,35 +509,51 @@ static enum status refuse_absent(const struct request *request, const char *text
                      request->path, best.line, request->name, list);
 }
 
-enum status data_read_column(struct axis *axis, enum type type, const char *path, const char *name,
-                             struct error *err)
+/* False if this sheet has no such column, or a fault in it. Then *furthest is how far any attempt
+ * has got, and err has that attempt's message. */
+static bool read_sheet(const struct sheet *sheet, const struct request *request, struct axis *axis,
+                       size_t *furthest, struct error *err)
 {
+    struct attempt attempt = {
+        .request = request, .sheet = sheet, .values = g_array_new(FALSE, FALSE, sizeof(uint64_t))};
+    size_t progress = attempt_run(&attempt);
+    bool succeeded = progress > 0 && attempt.fault_line == 0;
+    if (succeeded) {
+        gsize count;
+        uint64_t *values = g_array_steal(attempt.values, &count);
+        file_make_axis(axis, request->type, request->path, values, count, 0);
+        axis->first_gap_line = attempt.first_gap_line;
+        axis->gaps_hash = attempt.gaps_hash;
+    } else if (progress > *furthest) {
+        *err = attempt.fault;
+        *furthest = progress;
+    }
+    attempt_clear(&attempt);
+    return succeeded;
+}
+
+enum status data_read_column(struct data_files *files, struct axis *axis, enum type type,
+                             const char *path, const char *name, struct error *err)
+{
+    g_autofree char *lower_name = g_strchomp(g_ascii_strdown(name, -1));
+    struct request request = {path, name, type, g_str_has_suffix(lower_name, "bits")};
+    g_autofree char *key = g_strconcat("csv ", path, NULL);
+    const struct sheet *known = data_files_find(files, key);
+    size_t furthest = 0;
+    if (known && read_sheet(known, &request, axis, &furthest, err))
+        return STATUS_OK;
+
     g_autofree char *text = NULL;
     if (load_text(path, &text, err) != STATUS_OK)
         return STATUS_BAD_INPUT;
-    g_autofree char *lower_name = g_strchomp(g_ascii_strdown(name, -1));
-    struct request request = {path, name, type, g_str_has_suffix(lower_name, "bits")};
-
-    size_t furthest = 0;
+    furthest = 0;
     for (const char *separator = separators; *separator && furthest < SIZE_MAX; separator++) {
-        struct attempt attempt = {.request = &request,
-                                  .separator = *separator,
-                                  .values = g_array_new(FALSE, FALSE, sizeof(uint64_t))};
-        size_t progress = attempt_run(&attempt, text);
-        bool succeeded = progress > 0 && attempt.fault_line == 0;
-        if (succeeded) {
-            gsize count;
-            uint64_t *values = g_array_steal(attempt.values, &count);
-            file_make_axis(axis, type, path, values, count, 0);
-            axis->first_gap_line = attempt.first_gap_line;
-            axis->gaps_hash = attempt.gaps_hash;
-        } else if (progress > furthest) {
-            *err = attempt.fault;
-            furthest = progress;
-        }
-        attempt_clear(&attempt);
-        if (succeeded)
+        struct sheet *sheet = sheet_create(text, *separator);
+        if (read_sheet(sheet, &request, axis, &furthest, err)) {
+            data_files_keep(files, key, sheet, sheet_bytes(sheet), sheet_destroy);
             return STATUS_OK;
+        }
+        sheet_destroy(sheet);
     }
     return furthest > 0 ? STATUS_BAD_INPUT : refuse_absent(&request, text, err);
 }

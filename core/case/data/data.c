@@ -6,6 +6,71 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+struct entry {
+    char *key;
+    void *contents;
+    size_t size_bytes;
+    GDestroyNotify destroy;
+};
+
+struct data_files *data_files_create(size_t budget_bytes)
+{
+    struct data_files *files = g_new(struct data_files, 1);
+    *files = (struct data_files){.budget_bytes = budget_bytes,
+                                 .link_by_key = g_hash_table_new(g_str_hash, g_str_equal)};
+    return files;
+}
+
+static void drop(struct data_files *files, GList *link)
+{
+    struct entry *entry = link->data;
+    g_hash_table_remove(files->link_by_key, entry->key);
+    g_queue_delete_link(&files->entries, link);
+    files->held_bytes -= entry->size_bytes;
+    entry->destroy(entry->contents);
+    g_free(entry->key);
+    g_free(entry);
+}
+
+void data_files_forget(struct data_files *files)
+{
+    while (files->entries.tail)
+        drop(files, files->entries.tail);
+}
+
+void data_files_destroy(struct data_files *files)
+{
+    if (!files)
+        return;
+    data_files_forget(files);
+    g_hash_table_unref(files->link_by_key);
+    g_free(files);
+}
+
+void *data_files_find(struct data_files *files, const char *key)
+{
+    GList *link = g_hash_table_lookup(files->link_by_key, key);
+    if (!link)
+        return NULL;
+    g_queue_unlink(&files->entries, link);
+    g_queue_push_head_link(&files->entries, link);
+    return ((struct entry *)link->data)->contents;
+}
+
+void data_files_keep(struct data_files *files, const char *key, void *contents, size_t size_bytes,
+                     GDestroyNotify destroy)
+{
+    if (data_files_find(files, key))
+        drop(files, files->entries.head);
+    while (files->entries.tail && files->held_bytes + size_bytes > files->budget_bytes)
+        drop(files, files->entries.tail);
+    struct entry *entry = g_new(struct entry, 1);
+    *entry = (struct entry){g_strdup(key), contents, size_bytes, destroy};
+    g_queue_push_head(&files->entries, entry);
+    g_hash_table_insert(files->link_by_key, entry->key, files->entries.head);
+    files->held_bytes += size_bytes;
+}
+
 enum status file_check(const char *path, uint64_t *size, struct error *err)
 {
     struct file_status file = file_status(path);
@@ -37,11 +102,16 @@ enum {
     LIST_MAX_BYTES = 1000,
 };
 
-static char *loosened(const char *name)
+static char *folded_unicode(const char *name)
 {
     g_autofree char *valid = g_utf8_make_valid(name, -1);
     g_autofree char *folded = g_utf8_casefold(valid, -1);
-    char *loose = g_utf8_normalize(folded, -1, G_NORMALIZE_ALL);
+    return g_utf8_normalize(folded, -1, G_NORMALIZE_ALL);
+}
+
+static char *loosened(const char *name)
+{
+    char *loose = g_str_is_ascii(name) ? g_ascii_strdown(name, -1) : folded_unicode(name);
     char *end = loose;
     for (const char *c = loose; *c; c++)
         if (!g_ascii_isspace(*c))
@@ -52,16 +122,19 @@ static char *loosened(const char *name)
 
 int name_find(const char *const *names, size_t count, const char *wanted)
 {
+    int found = NAME_ABSENT;
+    for (size_t i = 0; i < count; i++)
+        if (strcmp(names[i], wanted) == 0)
+            found = found == NAME_ABSENT ? (int)i : NAME_AMBIGUOUS;
+    if (found != NAME_ABSENT)
+        return found;
     g_autofree char *loose_wanted = loosened(wanted);
-    int exact = NAME_ABSENT, loose = NAME_ABSENT;
     for (size_t i = 0; i < count; i++) {
         g_autofree char *loose_name = loosened(names[i]);
-        if (strcmp(names[i], wanted) == 0)
-            exact = exact == NAME_ABSENT ? (int)i : NAME_AMBIGUOUS;
         if (strcmp(loose_name, loose_wanted) == 0)
-            loose = loose == NAME_ABSENT ? (int)i : NAME_AMBIGUOUS;
+            found = found == NAME_ABSENT ? (int)i : NAME_AMBIGUOUS;
     }
-    return exact != NAME_ABSENT ? exact : loose;
+    return found;
 }
 
 char *name_quote(const char *text)

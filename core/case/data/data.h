@@ -3,15 +3,37 @@
 
 #include "core/case/domain.h"
 
+/* The files that have been read, kept decoded so that further columns or channels cost only their
+ * own values. One thread uses it at a time. */
+struct data_files {
+    size_t budget_bytes, held_bytes;
+    GQueue entries; /* the most recently used first */
+    GHashTable *link_by_key;
+};
+
+/* Past its budget it drops the least recently used, but never the last. */
+#define DATA_FILES_BUDGET_BYTES ((size_t)256 << 20)
+
+struct data_files *data_files_create(size_t budget_bytes);
+void data_files_destroy(struct data_files *files);
+void data_files_forget(struct data_files *files);
+
 /* The named column of a CSV file, however a spreadsheet saved it. */
-enum status data_read_column(struct axis *axis, enum type type, const char *path, const char *name,
-                             struct error *err);
+enum status data_read_column(struct data_files *files, struct axis *axis, enum type type,
+                             const char *path, const char *name, struct error *err);
 
 /* The named channel of a PNG or OpenEXR image. */
-enum status data_read_channel(struct axis *axis, enum type type, const char *path, const char *name,
-                              struct error *err);
+enum status data_read_channel(struct data_files *files, struct axis *axis, enum type type,
+                              const char *path, const char *name, struct error *err);
 
 /* The rest is what those two readers share. */
+
+/* NULL if nothing is kept under that key. It lasts until the next data_files_keep. */
+void *data_files_find(struct data_files *files, const char *key);
+
+/* Takes contents, in place of any that the key had. */
+void data_files_keep(struct data_files *files, const char *key, void *contents, size_t size_bytes,
+                     GDestroyNotify destroy);
 
 /* Refuses a path that is not a readable, regular file. Otherwise stores its size. */
 enum status file_check(const char *path, uint64_t *size, struct error *err);

@@ -1,8 +1,8 @@
 #include "tests/unit/case/data/fixture.h"
 
 #include <ImfCRgbaFile.h>
+#include <openexr.h>
 #include <png.h>
-#include <unistd.h>
 
 enum {
     WIDTH = 37,
@@ -28,6 +28,7 @@ static png_color palette_entry(unsigned i)
 /* Where there is no alpha, pixel 0's colour is see-through. A gamma is there to be ignored. */
 static void write_png(struct png_form form, int interlace, uint32_t side)
 {
+    data_files_forget(fixture_files);
     FILE *file = fopen(fixture_path, "wb");
     png_structp png = png_create_write_struct(PNG_LIBPNG_VER_STRING, NULL, NULL, NULL);
     png_infop info = png_create_info_struct(png);
@@ -101,8 +102,11 @@ static void every_png_form_gives_its_codes(void **state)
         for (int i = depth == 16; i < (depth < 8 ? 2 : 5); i++) {
             for (int interlace = 0; interlace < 2; interlace++) {
                 write_png(forms[i], interlace, 0);
-                for (unsigned index = 0; forms[i].channels[index]; index++)
+                for (unsigned index = 0; forms[i].channels[index]; index++) {
                     check_png_channel(forms[i], index);
+                    /* The other channels need no second reading. */
+                    assert_true(g_file_set_contents_full(fixture_path, "", 0, 0, 0600, NULL));
+                }
             }
         }
     }
@@ -117,7 +121,7 @@ static void bad_pngs_are_refused(void **state)
                    "no channel named \"z\"; it has \"r\", \"g\", \"b\", \"a\"");
     assert_refuses(data_read_channel, TYPE_U8, "red",
                    "is 40503 at pixel (1, 0), which u8 cannot hold");
-    assert_int_equal(truncate(fixture_path, 100), 0);
+    fixture_truncate(100);
     assert_refuses(data_read_channel, TYPE_F32, "r", "damaged PNG");
     write_png(form, 0, 900000);
     assert_refuses(data_read_channel, TYPE_F32, "r", "900000 x 900000, over the limit");
@@ -136,6 +140,7 @@ static void write_half_exr(int compression, bool tiled, int height, ImfRgba *pix
         pixels[i] =
             (ImfRgba){(ImfHalf)(0x3800 + i), (ImfHalf)(0xb000 + i / 3), (ImfHalf)(i % 7), 0x3c00};
     ImfRgba *origin = pixels - (ptrdiff_t)(TOP * WIDTH + LEFT);
+    data_files_forget(fixture_files);
     ImfHeader *header = ImfNewHeader();
     ImfHeaderSetDataWindow(header, LEFT, TOP, LEFT + WIDTH - 1, TOP + height - 1);
     ImfHeaderSetCompression(header, compression);
@@ -184,7 +189,7 @@ static void every_exr_compression_gives_its_halves(void **state)
         assert_gives_its_halves(form / 2, form % 2, HEIGHT);
     }
     assert_refuses(data_read_channel, TYPE_F32, "z", "it has \"A\", \"B\", \"G\", \"R\"");
-    assert_int_equal(truncate(fixture_path, 500), 0);
+    fixture_truncate(500);
     assert_refuses(data_read_channel, TYPE_F32, "r", "OpenEXR cannot read");
 }
 
@@ -235,6 +240,84 @@ static void exr_floats_and_uints_keep_their_values(void **state)
     assert_refuses(data_read_channel, TYPE_F32, "z", "over the limit");
 }
 
+static uint32_t layer_sample(int channel, unsigned pixel)
+{
+    return 0x3000 + (unsigned)channel * 700 + pixel / 3;
+}
+
+/* The channels are "a", "b" and so on. Of the two types, the even ones have the first. */
+static void write_layers(int count, const exr_pixel_type_t types[2], exr_compression_t compression)
+{
+    exr_context_t file;
+    int part;
+    assert_false(exr_start_write(&file, fixture_path, EXR_WRITE_FILE_DIRECTLY, NULL) ||
+                 exr_add_part(file, NULL, EXR_STORAGE_SCANLINE, &part) ||
+                 exr_initialize_required_attr_simple(file, part, WIDTH, HEIGHT, compression));
+    g_autofree uint32_t *samples = g_new(uint32_t, (size_t)count * PIXELS);
+    for (int c = 0; c < count; c++) {
+        assert_false(
+            exr_add_channel(file, part, (char[]){(char)('a' + c), 0}, types[c % 2], 0, 1, 1));
+        for (unsigned i = 0; i < PIXELS; i++)
+            samples[(size_t)c * PIXELS + i] = layer_sample(c, i);
+    }
+    int32_t rows;
+    assert_false(exr_write_header(file) || exr_get_scanlines_per_chunk(file, part, &rows));
+    for (int y = 0; y < HEIGHT; y += rows) {
+        exr_chunk_info_t chunk;
+        exr_encode_pipeline_t encoder = {0};
+        assert_false(exr_write_scanline_chunk_info(file, part, y, &chunk) ||
+                     exr_encoding_initialize(file, part, &chunk, &encoder));
+        for (int c = 0; c < count; c++) {
+            exr_coding_channel_info_t *channel = &encoder.channels[c];
+            channel->encode_from_ptr = (uint8_t *)(samples + (size_t)(c * PIXELS + y * WIDTH));
+            channel->user_pixel_stride = sizeof *samples;
+            channel->user_line_stride = WIDTH * sizeof *samples;
+        }
+        assert_false(exr_encoding_choose_default_routines(file, part, &encoder) ||
+                     exr_encoding_run(file, part, &encoder));
+        exr_encoding_destroy(file, &encoder);
+    }
+    assert_false(exr_finish(&file));
+}
+
+static void check_layer(struct data_files *files, int channel, exr_pixel_type_t stored)
+{
+    enum type type = stored == EXR_PIXEL_HALF ? TYPE_F16 : TYPE_F32;
+    struct axis axis = {0};
+    struct error err;
+    if (data_read_channel(files, &axis, type, fixture_path, (char[]){(char)('a' + channel), 0},
+                          &err) != STATUS_OK)
+        fail_msg("%s", err.message);
+    assert_int_equal(axis.count, PIXELS);
+    for (unsigned i = 0; i < PIXELS; i++)
+        assert_int_equal(axis.values[i], layer_sample(channel, i));
+    axis_clear(&axis);
+}
+
+/* The library has other code for each small number of channels of one type. */
+static void an_exr_is_read_once_or_within_a_budget(void **state)
+{
+    (void)state;
+    static const exr_pixel_type_t types[] = {EXR_PIXEL_HALF, EXR_PIXEL_HALF, EXR_PIXEL_FLOAT,
+                                             EXR_PIXEL_FLOAT};
+    static const size_t budgets[] = {0, 5 * sizeof(uint32_t) * PIXELS, DATA_FILES_BUDGET_BYTES};
+    for (int form = 0; form < 7 * 3 * 3 * 2; form++) {
+        int count = 1 + form % 7;
+        const exr_pixel_type_t *pair = types + form / 7 % 3;
+        size_t budget = budgets[form / 21 % 3];
+        write_layers(count, pair, form / 63 ? EXR_COMPRESSION_ZIP : EXR_COMPRESSION_NONE);
+        struct data_files *files = data_files_create(budget);
+        for (int step = 0; step < 2 * count; step++) {
+            int channel = (count - 1 + step * 11) % count;
+            check_layer(files, channel, pair[channel % 2]);
+            assert_true(files->held_bytes <= budget || files->entries.length == 1);
+            if (budget == DATA_FILES_BUDGET_BYTES)
+                assert_true(g_file_set_contents_full(fixture_path, "", 0, 0, 0600, NULL));
+        }
+        data_files_destroy(files);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -242,6 +325,7 @@ int main(void)
         cmocka_unit_test(bad_pngs_are_refused),
         cmocka_unit_test(every_exr_compression_gives_its_halves),
         cmocka_unit_test(exr_floats_and_uints_keep_their_values),
+        cmocka_unit_test(an_exr_is_read_once_or_within_a_budget),
     };
     return cmocka_run_group_tests(tests, fixture_create, fixture_remove);
 }

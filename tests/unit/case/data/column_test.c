@@ -1,7 +1,5 @@
 #include "tests/unit/case/data/fixture.h"
 
-#include <unistd.h>
-
 static void every_way_of_saving_reads_alike(void **state)
 {
     (void)state;
@@ -99,8 +97,19 @@ static void faults_name_the_line_and_the_cause(void **state)
     assert_refuses(data_read_column, TYPE_I32, "x", ":3: \"3.000\" in column \"x\" could have");
     fixture_write("PK\3\4\0\0", 6);
     assert_refuses(data_read_column, TYPE_U8, "x", "is not text");
-    assert_int_equal(truncate(fixture_path, 1L << 32), 0);
+    fixture_truncate(1L << 32);
     assert_refuses(data_read_column, TYPE_U8, "x", "over the limit of 1024 MiB");
+}
+
+static void a_file_is_read_once_for_all_of_its_columns(void **state)
+{
+    (void)state;
+    fixture_write("Title\nx;y;n\n1,5;2,125;7\n\nx;y;n\n-3;4;8\n", -1);
+    assert_reads(data_read_column, TYPE_F32, "x", "1.5 -3");
+    assert_true(g_file_set_contents(fixture_path, "x,y,n\n0,0,0\n", -1, NULL));
+    assert_reads(data_read_column, TYPE_F32, "y", "2.125 4");
+    assert_reads(data_read_column, TYPE_U8, "N", "7 8");
+    assert_reads(data_read_column, TYPE_F64, "x", "1.5 -3");
 }
 
 int main(void)
@@ -109,6 +118,7 @@ int main(void)
         cmocka_unit_test(every_way_of_saving_reads_alike),
         cmocka_unit_test(our_own_tables_read_back),
         cmocka_unit_test(other_cells_settle_a_doubtful_mark),
+        cmocka_unit_test(a_file_is_read_once_for_all_of_its_columns),
         cmocka_unit_test(faults_name_the_line_and_the_cause),
     };
     return cmocka_run_group_tests(tests, fixture_create, fixture_remove);

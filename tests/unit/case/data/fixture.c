@@ -5,24 +5,34 @@
 #include <unistd.h>
 
 char *fixture_path;
+struct data_files *fixture_files;
 
 int fixture_create(void **state)
 {
     (void)state;
+    fixture_files = data_files_create(DATA_FILES_BUDGET_BYTES);
     return close(g_file_open_tmp("ulpscope-XXXXXX", &fixture_path, NULL));
 }
 
 int fixture_remove(void **state)
 {
     (void)state;
+    data_files_destroy(fixture_files);
     g_autofree char *path = fixture_path;
     return unlink(path);
 }
 
 void fixture_write(const void *bytes, gssize size)
 {
+    data_files_forget(fixture_files);
     assert_int_equal(unlink(fixture_path), 0);
     assert_true(g_file_set_contents(fixture_path, bytes, size, NULL));
+}
+
+void fixture_truncate(long size)
+{
+    data_files_forget(fixture_files);
+    assert_int_equal(truncate(fixture_path, size), 0);
 }
 
 /* For tests/fuzz/run.sh. */
@@ -42,7 +52,7 @@ struct axis fixture_read(reader_fn *reader, enum type type, const char *name)
         keep_as_seed(g_getenv("ULPSCOPE_SEEDS"));
     struct axis axis = {0};
     struct error err;
-    if (reader(&axis, type, fixture_path, name, &err) != STATUS_OK)
+    if (reader(fixture_files, &axis, type, fixture_path, name, &err) != STATUS_OK)
         fail_msg("%s", err.message);
     return axis;
 }
@@ -62,7 +72,7 @@ void assert_refuses(reader_fn *reader, enum type type, const char *name, const c
 {
     struct axis axis = {0};
     struct error err;
-    if (reader(&axis, type, fixture_path, name, &err) != STATUS_BAD_INPUT)
+    if (reader(fixture_files, &axis, type, fixture_path, name, &err) != STATUS_BAD_INPUT)
         fail_msg("expected a refusal with %s", message);
     if (!strstr(err.message, message) || !strstr(err.message, fixture_path))
         fail_msg("%s lacks the path or %s", err.message, message);
