@@ -147,9 +147,17 @@ struct slack {
     double uses_far_ulp; /* 1 to take the ULP of the farthest value in reach, not this one's */
 };
 
-PORTABLE double slack_at(struct grid grid, struct slack slack, double head, double offset)
+PORTABLE double end_size(double head, double offset)
 {
-    double size = fabs(head) + greater(times_sign(offset, head), 0.0);
+    return fabs(head) + greater(times_sign(offset, head), 0.0);
+}
+
+/* Ends that are this close enclose one value, which may be a power of two and have the wider gap.
+ */
+PORTABLE double slack_at(struct grid grid, struct slack slack, double size, double other_size)
+{
+    size = (other_size > size) & (other_size - size <= size * grid.spacing * 0x1p-7) ? other_size
+                                                                                     : size;
     double reach = size + slack.uses_far_ulp * slack.ulps * grid_ulp(grid, size);
     return (slack.ulps * grid_ulp(grid, reach) + slack.absolute +
             slack.relative * lesser(size, GREATEST_DOUBLE)) *
@@ -158,8 +166,9 @@ PORTABLE double slack_at(struct grid grid, struct slack slack, double head, doub
 
 PORTABLE struct ends ends_widen(struct grid grid, struct slack slack, struct ends a)
 {
-    return ends_of(a.low, a.low_offset - slack_at(grid, slack, a.low, a.low_offset), a.high,
-                   a.high_offset + slack_at(grid, slack, a.high, a.high_offset));
+    double low = end_size(a.low, a.low_offset), high = end_size(a.high, a.high_offset);
+    return ends_of(a.low, a.low_offset - slack_at(grid, slack, low, high), a.high,
+                   a.high_offset + slack_at(grid, slack, high, low));
 }
 
 struct end_rounding {

@@ -31,9 +31,9 @@ static const struct ball_program *program_of(const struct step *step)
     return evaluator_of_op(step->op, step->format, true)->reference->first;
 }
 
-static bool calls_library(const struct ball_program *program)
+bool program_calls_library(const struct ball_program *program)
 {
-    for (uint32_t i = 0; program && i < program->instruction_count; i++)
+    for (uint32_t i = 0; i < program->instruction_count; i++)
         if (op_calls_library(program->instructions[i].rule.op) &&
             !program->instructions[i].rule.is_precise)
             return true;
@@ -114,7 +114,8 @@ static const char *define_corners(struct allowance_source *source, const struct 
         "    }\n"
         "    return corners_finish(rule, at, a, b);\n"
         "}\n",
-        program->output_registers[0], calls_library(program) ? "radius_scale(is_wide_run)" : "1.0");
+        program->output_registers[0],
+        program_calls_library(program) ? "radius_scale(is_wide_run)" : "1.0");
     return define(source, source->dialect->called, "struct finding", body->str);
 }
 

@@ -15,6 +15,9 @@ struct allowance_size {
 
 struct allowance_size allowance_size_of(const struct tape *tape, const struct api_profile *profile);
 
+/* Whether the device's balls may differ from the host's. */
+bool program_calls_library(const struct ball_program *program);
+
 /* The rest of the kernel's writer, whose definitions must come before those written here. */
 struct ball_writer {
     /* Appends statements that take the bits input_K to the balls value_R, for each register R. */
