@@ -4,6 +4,27 @@
 #include "backends/native.h"
 #include "core/ir/type.h"
 
+#include <errno.h>
+#include <unistd.h>
+
+uint8_t *device_buffer_map(struct device_buffer buffer, struct mapped_pages *pages,
+                           struct error *err)
+{
+    pages_unmap(pages);
+    *pages = (struct mapped_pages){0};
+    uint8_t *memory = pages_share(buffer.file, buffer.bytes, DEVICE_BUFFER_MULTIPLE, pages);
+    if (!memory)
+        error_set(err, STATUS_FAILED, "cannot map %zu MiB to share with the judge: %s",
+                  buffer.bytes >> 20, g_strerror(errno));
+    close(buffer.file);
+    return memory;
+}
+
+size_t layout_input_bytes(const struct tape *tape, const struct launch *launch)
+{
+    return (size_t)launch->stride * 4 * layout_words(tape->inputs, tape->input_count);
+}
+
 size_t layout_output_bytes(const struct tape *tape, const struct launch *launch)
 {
     return (size_t)launch->stride * 4 * layout_words(tape->outputs, tape->output_count);

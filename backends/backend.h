@@ -4,6 +4,7 @@
 
 #include "backends/launch.h"
 #include "backends/target_name.h"
+#include "core/base/os/machine.h"
 #include "core/ir/callee.h"
 
 #define TYPE_BIT(type) (1U << (type))
@@ -34,6 +35,26 @@ enum {
     VENDOR_NVIDIA = 0x10de
 };
 
+/* How the workers on one device come to have the same buffer. */
+enum memory_kind {
+    MEMORY_PRIVATE, /* they do not: it is one worker's own */
+    MEMORY_HOST,    /* a file in the host's memory, which software devices map */
+    MEMORY_CUDA,    /* a descriptor from cuMemExportToShareableHandle */
+    MEMORY_VULKAN,  /* an opaque descriptor from vkGetMemoryFdKHR */
+};
+
+#define MEMORY_BIT(kind) (1U << (kind))
+
+enum {
+    DEVICE_BUFFER_MULTIPLE = 2 << 20 /* of its size; the page of a GPU */
+};
+
+struct device_buffer {
+    enum memory_kind kind;
+    size_t bytes;
+    int file; /* unless it is private */
+};
+
 /* Plain data, so that it can be sent from a worker. */
 struct device_info {
     char name[256];
@@ -41,9 +62,13 @@ struct device_info {
     char compiler[128];    /* what turns the source into code, with its version */
     uint8_t uuid[16];      /* zero if the API has none */
     unsigned types;        /* bit t is set if the device has enum type t */
-    uint64_t memory_bytes; /* of its global memory; set by the backends that can judge */
     bool is_software;
-    bool has_fast_f64;          /* a GPU whose f64 runs at no less than a quarter of f32's rate */
+    unsigned imports;          /* the MEMORY_BIT of each kind that it can attach */
+    enum memory_kind exports;  /* MEMORY_PRIVATE if it has no kind to export */
+    uint32_t most_lanes;       /* of a launch; 0 if that is not limited */
+    /* Set by the backends that can judge. */
+    uint64_t memory_bytes;      /* of its global memory */
+    double f64_rate;            /* operations a second, as it states them; 0 unless it is a GPU */
     bool wants_compile_helpers; /* it compiles one program at a time, into a cache on disk */
     unsigned native_index;      /* the backend's own way to find it again */
 };
@@ -92,6 +117,33 @@ struct judge_dialect {
     const char *kernel;           /* the build makes it from the folder's judge_prelude.h */
     const char *inlined, *called; /* that prelude's PORTABLE and PORTABLE_RARE */
     const char *table;            /* its PORTABLE_TABLE */
+};
+
+/* The entry points of a judge, in the order in which they run. */
+enum judge_entry {
+    JUDGE_PREPARE, /* generates the inputs, and poisons the outputs */
+    JUDGE_RESULTS,
+    JUDGE_PAIRS,
+    JUDGE_BINS,
+    JUDGE_ENTRY_COUNT,
+};
+
+enum {
+    JUDGE_MAX_PIECES = 512
+};
+
+/* What a judge's device does next with a slot's buffer. */
+struct judge_order {
+    struct judge_launch launch;
+    bool begins_block; /* it needs nothing that the buffer holds */
+    struct {
+        uint32_t group_count, group_size; /* it does not run without groups */
+    } entries[JUDGE_ENTRY_COUNT];
+    /* Pieces of the buffer, which lie one after the other in the slot. They are uploaded from its
+     * input area before the entries run, or else downloaded to its output area afterwards. */
+    bool is_upload;
+    uint32_t piece_count;
+    struct piece pieces[JUDGE_MAX_PIECES];
 };
 
 /* A kernel that is to become a program of its own, which needs nothing of ulpscope. */
@@ -151,17 +203,24 @@ struct backend {
                           const struct launch *launch, struct error *err);
     enum status (*wait)(void *device, unsigned slot, struct error *err);
 
-    /* Optional: judging on the device, which launch.h describes. */
+    /* Optional: buffers that stay on the device, as launch.h describes. The caller closes *file,
+     * which alone keeps the new memory alive. */
+    enum status (*export_memory)(void *device, size_t bytes, int *file, struct error *err);
+    /* Gives a free slot this buffer, in place of any other. It takes over the file. */
+    enum status (*attach)(void *device, unsigned slot, struct device_buffer buffer,
+                          struct error *err);
+    /* Like submit, but all planes are in the slot's buffer, and nothing is poisoned or copied. */
+    enum status (*submit_attached)(void *device, unsigned slot, const struct kernel *kernel,
+                                   const struct launch *launch, uint32_t outputs_offset,
+                                   struct error *err);
+
+    /* Optional: judging in such a buffer. The first stores the code of each entry point that names
+     * lists before its NULL, or of none. */
     struct judge_dialect judge_dialect;
-    enum status (*compile_judge_kernel)(void *device, const char *source, void **code,
-                                        struct error *err);
-    enum status (*submit_judged)(void *device, unsigned slot, const struct kernel *kernel,
-                                 const struct launch *launch, void *judge_code,
-                                 const struct judge_launch *judge_launch, struct error *err);
-    /* Copies pieces of the outputs that the slot's last judged launch left on the device, one
-     * after the other, to the slot's output area. wait returns once they are there. */
-    enum status (*submit_fetch)(void *device, unsigned slot, const struct piece *pieces,
-                                size_t count, struct error *err);
+    enum status (*compile_judge)(void *device, const char *source, char *const *names, void **codes,
+                                 struct error *err);
+    enum status (*submit_judge)(void *device, unsigned slot, void *const *codes,
+                                const struct judge_order *order, struct error *err);
 };
 
 /* The registry; NULL ends it. */
@@ -193,7 +252,12 @@ static inline unsigned layout_words(const struct port *ports, uint32_t count)
     return (unsigned)ports_point_bytes(ports, count) / 4;
 }
 
+size_t layout_input_bytes(const struct tape *tape, const struct launch *launch);
 size_t layout_output_bytes(const struct tape *tape, const struct launch *launch);
+
+/* Maps a buffer of MEMORY_HOST in place of *pages, and closes its file. NULL if it cannot. */
+uint8_t *device_buffer_map(struct device_buffer buffer, struct mapped_pages *pages,
+                           struct error *err);
 
 /* The runs of input planes that are filled, and so must reach the device. Returns how many. */
 size_t layout_filled_inputs(const struct tape *tape, const struct launch *launch,

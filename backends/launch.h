@@ -9,7 +9,6 @@
 enum {
     LAUNCH_MAX_INPUTS = 32,
     LAUNCH_LANE_MULTIPLE = 256,
-    JUDGE_GROUP_SIZE = 64,
 };
 
 struct launch {
@@ -23,16 +22,18 @@ struct launch {
     struct ramp ramps[LAUNCH_MAX_INPUTS];
 };
 
-/* A judged launch leaves the outputs, which may be far larger than a slot, on the device. A
- * second kernel, compiled apart and strictly, then judges them in groups of JUDGE_GROUP_SIZE:
+/* Where a device judges, a block's planes stay in one buffer on it, which the targets' workers and
+ * the judge's all have attached. The judge is a program of its own, compiled strictly. Each of its
+ * entry points takes (struct judge_launch, uint8_t *buffer).
  *
- *     judge_kernel(struct launch launch, const uint32_t *inputs, const uint32_t *outputs,
- *                  uint8_t *report)
- *
- * Only the report comes back, to the slot's output area. */
+ * The inputs are at the buffer's start, and each target's outputs follow. The other parts begin at
+ * these offsets in bytes; core/judge/device/report.h says what they hold. */
 struct judge_launch {
-    uint32_t group_count;
-    uint32_t report_bytes;
+    struct launch launch;
+    uint32_t running_targets; /* a bit for each */
+    uint32_t first_bin, bin_count; /* those of the plot that the block's points may reach */
+    uint32_t marks, records, pairs, bins, end;
+    uint32_t tables[LAUNCH_MAX_INPUTS];
 };
 
 struct piece {

@@ -1,6 +1,6 @@
 /* The cuda backend: finding and opening a device, compiling for it, and launching on it. */
 #include "backends/cuda/cuda.h"
-#include "backends/cuda/driver.h"
+#include "backends/cuda/memory.h"
 
 enum {
     MAX_BATCH = 64,
@@ -10,14 +10,9 @@ enum {
 
 extern const char cuda_judge_kernel[], cuda_reproducer[];
 
-struct buffer {
-    cuda_address address;
-    size_t bytes;
-};
-
 /* One of a slot's two areas, and its copy on the device. */
 struct mirrored_area {
-    struct buffer copy;
+    struct cuda_buffer copy;
     void *host; /* set once locking it has been tried */
     bool is_locked;
 };
@@ -26,7 +21,7 @@ struct cuda_queue {
     cuda_stream stream;
     cuda_event done;
     struct mirrored_area inputs, outputs;
-    struct buffer judged; /* the outputs of a judged launch */
+    struct cuda_buffer attached;
 };
 
 struct cuda_code {
@@ -75,8 +70,11 @@ static enum status describe(int ordinal, struct device_info *info, struct error 
     info->types = capability(id) >= FIRST_CAPABILITY_WITH_F16 ? ON_ANY : ON_ANY & ~ON_F16;
     if (nvrtc_architecture(capability(id)) >= FIRST_CAPABILITY_WITH_STORAGE_FORMATS)
         info->types |= ON_BF16 | ON_TF32 | ON_F8E4M3 | ON_F8E5M2;
-    int f64_slowdown = attribute(id, CUDA_ATTRIBUTE_F32_TO_F64_RATIO);
-    info->has_fast_f64 = f64_slowdown > 0 && f64_slowdown <= 4;
+    info->f64_rate = nvidia_f64_rate(capability(id), attribute(id, CUDA_ATTRIBUTE_MULTIPROCESSORS),
+                                     1e3 * attribute(id, CUDA_ATTRIBUTE_KILOHERTZ),
+                                     attribute(id, CUDA_ATTRIBUTE_F32_TO_F64_RATIO));
+    info->exports = attribute(id, CUDA_ATTRIBUTE_EXPORTS_FILES) ? MEMORY_CUDA : MEMORY_PRIVATE;
+    info->imports = MEMORY_BIT(MEMORY_PRIVATE) | MEMORY_BIT(info->exports) | MEMORY_BIT(MEMORY_VULKAN);
     info->native_index = (unsigned)ordinal;
     return STATUS_OK;
 }
@@ -239,142 +237,159 @@ static void cuda_compile(void *opened, struct kernel *kernels, size_t count)
     batch_compile(&device->emit, MAX_BATCH, build, device, kernels, count);
 }
 
-static enum status cuda_compile_judge_kernel(void *opened, const char *source, void **code,
-                                             struct error *err)
+static enum status cuda_compile_judge(void *opened, const char *source, char *const *names,
+                                      void **codes, struct error *err)
 {
     struct cuda_device *device = opened;
     const char *flags[] = {device->architecture_flag, "--fmad=false", NULL};
-    return build_with(device, source, flags, (char *[]){"judge_kernel", NULL}, code, err);
+    return build_with(device, source, flags, names, codes, err);
 }
 
 /* Launches. Each slot has its own stream and buffers, made when they are first needed, so that one
  * slot's transfers overlap another's kernel. */
 
-static void release_buffer(struct buffer *buffer)
-{
-    if (buffer->address)
-        cu.MemFree(buffer->address);
-    *buffer = (struct buffer){0};
-}
-
 static void release_area(struct mirrored_area *area)
 {
     if (area->is_locked)
         cu.MemHostUnregister(area->host);
-    release_buffer(&area->copy);
+    cuda_buffer_clear(&area->copy);
 }
 
-static enum status grow(struct buffer *buffer, size_t bytes, struct error *err)
+/* Locked memory moves several times faster, and in the background; any other still moves. */
+static uint8_t *lock_area(const struct cuda_device *device, struct mirrored_area *area, void *host)
 {
-    if (buffer->bytes >= bytes)
-        return STATUS_OK;
-    release_buffer(buffer);
-    CUDA_TRY(MemAlloc, &buffer->address, bytes);
-    buffer->bytes = bytes;
-    return STATUS_OK;
-}
-
-static enum status prepare_area(struct mirrored_area *area, void *host, size_t bytes,
-                                struct error *err)
-{
-    /* Locked memory moves several times faster, and in the background; any other still moves. */
     if (!area->host)
-        area->is_locked = cu.MemHostRegister(host, bytes, 0) == 0;
-    area->host = host;
-    return grow(&area->copy, bytes, err);
+        area->is_locked = cu.MemHostRegister(host, device->slots.area_bytes, 0) == 0;
+    return area->host = host;
 }
 
-static enum status prepare(struct cuda_device *device, unsigned slot, struct error *err)
+static enum status mirror_area(const struct cuda_device *device, struct mirrored_area *area,
+                               void *host, struct error *err)
 {
-    struct cuda_queue *queue = &device->queues[slot];
+    lock_area(device, area, host);
+    const struct device_buffer copy = {MEMORY_PRIVATE, .bytes = device->slots.area_bytes};
+    return area->copy.address ? STATUS_OK : cuda_buffer_attach(device->id, copy, &area->copy, err);
+}
+
+static enum status prepare(struct cuda_device *device, struct cuda_queue *queue, struct error *err)
+{
     if (cuda_enter(device, err) != STATUS_OK)
         return STATUS_FAILED;
     if (!queue->stream)
         CUDA_TRY(StreamCreate, &queue->stream, CUDA_STREAM_NON_BLOCKING);
     if (!queue->done)
         CUDA_TRY(EventCreate, &queue->done, CUDA_EVENT_BLOCKING_SYNC | CUDA_EVENT_DISABLE_TIMING);
-    return prepare_area(&queue->outputs, slot_outputs(&device->slots, slot),
-                        device->slots.area_bytes, err);
+    return STATUS_OK;
 }
 
-/* Uploads the inputs, and runs the kernel under test into poisoned outputs. */
-static enum status enqueue_test(const struct cuda_device *device, unsigned slot,
-                                const struct kernel *kernel, const struct launch *launch,
+static enum status enqueue_kernel(const struct cuda_queue *queue, const struct cuda_code *code,
+                                  uint32_t group_count, uint32_t group_size, void **parameters,
+                                  struct error *err)
+{
+    CUDA_TRY(LaunchKernel, code->function, group_count, 1, 1, group_size, 1, 1, 0, queue->stream,
+             parameters, NULL);
+    return STATUS_OK;
+}
+
+static enum status enqueue_test(const struct cuda_queue *queue, const struct kernel *kernel,
+                                const struct launch *launch, cuda_address inputs,
                                 cuda_address outputs, struct error *err)
 {
-    struct cuda_queue *queue = &device->queues[slot];
-    uint8_t *inputs = slot_inputs(&device->slots, slot);
-    struct piece pieces[LAUNCH_MAX_INPUTS];
-    size_t count = layout_filled_inputs(kernel->tape, launch, pieces);
-    if (count && prepare_area(&queue->inputs, inputs, device->slots.area_bytes, err) != STATUS_OK)
-        return STATUS_FAILED;
-    for (const struct piece *piece = pieces; piece < pieces + count; piece++)
-        CUDA_TRY(MemcpyHtoDAsync, queue->inputs.copy.address + piece->offset_bytes,
-                 inputs + piece->offset_bytes, piece->size_bytes, queue->stream);
-    CUDA_TRY(MemsetD32Async, outputs, launch->poison, layout_output_bytes(kernel->tape, launch) / 4,
-             queue->stream);
-    void *parameters[] = {(void *)launch, &queue->inputs.copy.address, &outputs};
-    CUDA_TRY(LaunchKernel, ((const struct cuda_code *)kernel->code)->function,
-             launch->stride / LAUNCH_LANE_MULTIPLE, 1, 1, LAUNCH_LANE_MULTIPLE, 1, 1, 0,
-             queue->stream, parameters, NULL);
-    return STATUS_OK;
-}
-
-/* Copies pieces of a buffer to the slot's output area, as the slot's last commands. */
-static enum status enqueue_results(const struct cuda_queue *queue, cuda_address buffer,
-                                   const struct piece *pieces, size_t count, struct error *err)
-{
-    uint8_t *destination = queue->outputs.host;
-    for (size_t i = 0; i < count; destination += pieces[i++].size_bytes)
-        CUDA_TRY(MemcpyDtoHAsync, destination, buffer + pieces[i].offset_bytes,
-                 pieces[i].size_bytes, queue->stream);
-    CUDA_TRY(EventRecord, queue->done, queue->stream);
-    return STATUS_OK;
+    return enqueue_kernel(queue, kernel->code, launch->stride / LAUNCH_LANE_MULTIPLE,
+                          LAUNCH_LANE_MULTIPLE, (void *[]){(void *)launch, &inputs, &outputs}, err);
 }
 
 static enum status cuda_submit(void *opened, unsigned slot, const struct kernel *kernel,
                                const struct launch *launch, struct error *err)
 {
     struct cuda_device *device = opened;
-    const struct cuda_queue *queue = &device->queues[slot];
-    if (prepare(device, slot, err) != STATUS_OK ||
-        enqueue_test(device, slot, kernel, launch, queue->outputs.copy.address, err) != STATUS_OK)
+    struct cuda_queue *queue = &device->queues[slot];
+    uint8_t *inputs = slot_inputs(&device->slots, slot);
+    struct piece pieces[LAUNCH_MAX_INPUTS];
+    size_t count = layout_filled_inputs(kernel->tape, launch, pieces);
+    if (prepare(device, queue, err) != STATUS_OK ||
+        mirror_area(device, &queue->outputs, slot_outputs(&device->slots, slot), err) !=
+            STATUS_OK ||
+        (count && mirror_area(device, &queue->inputs, inputs, err) != STATUS_OK))
         return STATUS_FAILED;
-    struct piece all = {0, (uint32_t)layout_output_bytes(kernel->tape, launch)};
-    return enqueue_results(queue, queue->outputs.copy.address, &all, 1, err);
+    for (const struct piece *piece = pieces; piece < pieces + count; piece++)
+        CUDA_TRY(MemcpyHtoDAsync, queue->inputs.copy.address + piece->offset_bytes,
+                 inputs + piece->offset_bytes, piece->size_bytes, queue->stream);
+    cuda_address outputs = queue->outputs.copy.address;
+    size_t bytes = layout_output_bytes(kernel->tape, launch);
+    CUDA_TRY(MemsetD32Async, outputs, launch->poison, bytes / 4, queue->stream);
+    if (enqueue_test(queue, kernel, launch, queue->inputs.copy.address, outputs, err) != STATUS_OK)
+        return STATUS_FAILED;
+    CUDA_TRY(MemcpyDtoHAsync, queue->outputs.host, outputs, bytes, queue->stream);
+    CUDA_TRY(EventRecord, queue->done, queue->stream);
+    return STATUS_OK;
 }
 
-static enum status cuda_submit_judged(void *opened, unsigned slot, const struct kernel *kernel,
-                                      const struct launch *launch, void *judge_code,
-                                      const struct judge_launch *judge_launch, struct error *err)
+static enum status cuda_export_memory(void *opened, size_t bytes, int *file, struct error *err)
+{
+    struct cuda_device *device = opened;
+    enum status status = cuda_enter(device, err);
+    return status == STATUS_OK ? cuda_memory_export(device->id, bytes, file, err) : status;
+}
+
+static enum status cuda_attach(void *opened, unsigned slot, struct device_buffer buffer,
+                               struct error *err)
 {
     struct cuda_device *device = opened;
     struct cuda_queue *queue = &device->queues[slot];
-    if (prepare(device, slot, err) != STATUS_OK ||
-        grow(&queue->judged, layout_output_bytes(kernel->tape, launch), err) != STATUS_OK ||
-        enqueue_test(device, slot, kernel, launch, queue->judged.address, err) != STATUS_OK)
+    if (prepare(device, queue, err) != STATUS_OK)
         return STATUS_FAILED;
-
-    cuda_address report = queue->outputs.copy.address;
-    void *parameters[] = {(void *)launch, &queue->inputs.copy.address, &queue->judged.address,
-                          &report};
-    CUDA_TRY(MemsetD32Async, report, launch->poison, judge_launch->report_bytes / 4, queue->stream);
-    CUDA_TRY(LaunchKernel, ((const struct cuda_code *)judge_code)->function,
-             judge_launch->group_count, 1, 1, JUDGE_GROUP_SIZE, 1, 1, 0, queue->stream, parameters,
-             NULL);
-    return enqueue_results(queue, report, &(struct piece){0, judge_launch->report_bytes}, 1, err);
+    return cuda_buffer_attach(device->id, buffer, &queue->attached, err);
 }
 
-static enum status cuda_submit_fetch(void *opened, unsigned slot, const struct piece *pieces,
-                                     size_t count, struct error *err)
+static enum status cuda_submit_attached(void *opened, unsigned slot, const struct kernel *kernel,
+                                        const struct launch *launch, uint32_t outputs_offset,
+                                        struct error *err)
 {
-    struct cuda_device *device = opened;
-    const struct cuda_queue *queue = &device->queues[slot];
-    if (!queue->judged.address)
-        return error_set(err, STATUS_FAILED, "the slot holds no judged outputs");
-    if (cuda_enter(device, err) != STATUS_OK)
+    const struct cuda_queue *queue = &((struct cuda_device *)opened)->queues[slot];
+    cuda_address buffer = queue->attached.address;
+    if (enqueue_test(queue, kernel, launch, buffer, buffer + outputs_offset, err) != STATUS_OK)
         return STATUS_FAILED;
-    return enqueue_results(queue, queue->judged.address, pieces, count, err);
+    CUDA_TRY(EventRecord, queue->done, queue->stream);
+    return STATUS_OK;
+}
+
+static enum status enqueue_pieces(const struct cuda_device *device, unsigned slot,
+                                  const struct judge_order *order, struct error *err)
+{
+    struct cuda_queue *queue = &device->queues[slot];
+    if (order->piece_count == 0)
+        return STATUS_OK;
+    uint8_t *host = order->is_upload
+                        ? lock_area(device, &queue->inputs, slot_inputs(&device->slots, slot))
+                        : lock_area(device, &queue->outputs, slot_outputs(&device->slots, slot));
+    for (const struct piece *piece = order->pieces; piece < order->pieces + order->piece_count;
+         host += piece++->size_bytes) {
+        cuda_address address = queue->attached.address + piece->offset_bytes;
+        if (order->is_upload)
+            CUDA_TRY(MemcpyHtoDAsync, address, host, piece->size_bytes, queue->stream);
+        else
+            CUDA_TRY(MemcpyDtoHAsync, host, address, piece->size_bytes, queue->stream);
+    }
+    return STATUS_OK;
+}
+
+static enum status cuda_submit_judge(void *opened, unsigned slot, void *const *codes,
+                                     const struct judge_order *order, struct error *err)
+{
+    const struct cuda_device *device = opened;
+    struct cuda_queue *queue = &device->queues[slot];
+    void *parameters[] = {(void *)&order->launch, &queue->attached.address};
+    enum status status = order->is_upload ? enqueue_pieces(device, slot, order, err) : STATUS_OK;
+    for (enum judge_entry i = 0; i < JUDGE_ENTRY_COUNT && status == STATUS_OK; i++)
+        if (order->entries[i].group_count > 0)
+            status = enqueue_kernel(queue, codes[i], order->entries[i].group_count,
+                                    order->entries[i].group_size, parameters, err);
+    if (status == STATUS_OK && !order->is_upload)
+        status = enqueue_pieces(device, slot, order, err);
+    if (status == STATUS_OK)
+        CUDA_TRY(EventRecord, queue->done, queue->stream);
+    return status;
 }
 
 static enum status cuda_wait(void *opened, unsigned slot, struct error *err)
@@ -399,7 +414,7 @@ static void cuda_close(void *opened)
         cu.StreamSynchronize(queue->stream);
         release_area(&queue->inputs);
         release_area(&queue->outputs);
-        release_buffer(&queue->judged);
+        cuda_buffer_clear(&queue->attached);
         if (queue->done)
             cu.EventDestroy(queue->done);
         cu.StreamDestroy(queue->stream);
@@ -442,9 +457,11 @@ const struct backend cuda_backend = {
     .release = cuda_release,
     .submit = cuda_submit,
     .wait = cuda_wait,
+    .export_memory = cuda_export_memory,
+    .attach = cuda_attach,
+    .submit_attached = cuda_submit_attached,
     .judge_dialect = {cuda_judge_kernel, "static __device__ __forceinline__",
                       "static __device__ __noinline__", "static __device__ const"},
-    .compile_judge_kernel = cuda_compile_judge_kernel,
-    .submit_judged = cuda_submit_judged,
-    .submit_fetch = cuda_submit_fetch,
+    .compile_judge = cuda_compile_judge,
+    .submit_judge = cuda_submit_judge,
 };

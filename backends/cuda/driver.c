@@ -49,6 +49,16 @@ enum status cuda_check(int result, const char *call, struct error *err)
                      text ? text : "unknown");
 }
 
+double nvidia_f64_rate(int capability, int multiprocessors, double hertz, int f32_ratio)
+{
+    /* A multiprocessor's lanes, from the CUDA guide's table of throughput. */
+    bool is_for_data_centres = capability % 10 == 0 && capability >= 60 && capability <= 100;
+    int f32_lanes = capability == 60 || (capability >= 70 && capability <= 80) ? 64 : 128;
+    if (f32_ratio == 0)
+        f32_ratio = is_for_data_centres ? 2 : capability < 86 ? 32 : 64;
+    return hertz * multiprocessors * f32_lanes / f32_ratio;
+}
+
 bool nvidia_gpu_is_visible(const uint8_t uuid[16])
 {
     if (!g_getenv("CUDA_VISIBLE_DEVICES"))

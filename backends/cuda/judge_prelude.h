@@ -17,10 +17,12 @@ typedef unsigned long long uint64_t;
 #define INFINITY __uint_as_float(0x7f800000)
 #define NAN __uint_as_float(0x7fc00000)
 
-#define KERNEL extern "C" __global__ __launch_bounds__(JUDGE_GROUP_SIZE)
+#define KERNEL(group_size) extern "C" __global__ __launch_bounds__(group_size)
 #define GLOBAL
 #define SHARED __shared__
 #define GROUP blockIdx.x
-#define GROUP_COUNT gridDim.x
 #define THREAD threadIdx.x
 #define SYNCHRONISE() __syncthreads()
+#define ATOMIC_MAX atomicMax
+#define ATOMIC_OR atomicOr
+#define ATOMIC_ADD atomicAdd

@@ -56,4 +56,6 @@ const struct backend gles_backend = {
     .release = opengl_release,
     .submit = opengl_submit,
     .wait = opengl_wait,
+    .attach = opengl_attach,
+    .submit_attached = opengl_submit_attached,
 };

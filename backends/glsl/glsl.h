@@ -106,6 +106,12 @@ enum status glsl_plan_dispatch(const struct kernel *kernel, const struct launch 
                                const uint8_t *inputs, struct glsl_limits limits,
                                struct glsl_dispatch *dispatch, struct error *err);
 
+/* The most lanes that a device with this limit on workgroups can launch. */
+uint32_t glsl_most_lanes(uint64_t group_count);
+
+/* The workgroups of a compute shader's launch. */
+uint32_t glsl_group_count(const struct launch *launch);
+
 void glsl_dispatch_clear(struct glsl_dispatch *dispatch);
 typedef struct glsl_dispatch GlslDispatch;
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(GlslDispatch, glsl_dispatch_clear)

@@ -266,6 +266,16 @@ static enum status plan_draw(const struct kernel *kernel, enum glsl_stage stage,
     return STATUS_OK;
 }
 
+uint32_t glsl_most_lanes(uint64_t group_count)
+{
+    return (uint32_t)MIN(group_count * GROUP_SIZE, UINT32_MAX);
+}
+
+uint32_t glsl_group_count(const struct launch *launch)
+{
+    return launch->stride / GROUP_SIZE;
+}
+
 enum status glsl_plan_dispatch(const struct kernel *kernel, const struct launch *launch,
                                const uint8_t *inputs, struct glsl_limits limits,
                                struct glsl_dispatch *dispatch, struct error *err)
@@ -273,7 +283,7 @@ enum status glsl_plan_dispatch(const struct kernel *kernel, const struct launch 
     struct piece filled[LAUNCH_MAX_INPUTS];
     size_t count = layout_filled_inputs(kernel->tape, launch, filled);
     *dispatch = (struct glsl_dispatch){
-        .group_count = launch->stride / GROUP_SIZE,
+        .group_count = glsl_group_count(launch),
         .input_bytes = count ? filled[count - 1].offset_bytes + filled[count - 1].size_bytes : 0,
         .output_bytes = layout_output_bytes(kernel->tape, launch),
     };

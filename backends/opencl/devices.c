@@ -1,6 +1,7 @@
 /* Loads OpenCL, and finds and describes its devices. */
 #include "backends/opencl/opencl.h"
 
+#include "backends/cuda/driver.h"
 #include "core/base/os/library.h"
 
 struct opencl_api cl;
@@ -8,7 +9,7 @@ struct opencl_api cl;
 enum {
     MAX_PLATFORMS = 32,
     MAX_DEVICES = 256,
-    ARGUMENT_BYTES = sizeof(struct launch) + 3 * sizeof(cl_mem),
+    ARGUMENT_BYTES = sizeof(struct launch) + 2 * sizeof(cl_mem),
 };
 
 static const char *error_name(cl_int result)
@@ -114,15 +115,21 @@ static bool is_nvidia(cl_device_id device)
     return opencl_number(device, CL_DEVICE_VENDOR_ID) == VENDOR_NVIDIA;
 }
 
-/* OpenCL cannot be asked for the rate, so this knows the data-centre GPUs. */
-static bool has_fast_f64(cl_device_id device, const char *name)
+/* OpenCL states no rate of f64, so this knows the lanes that a compute unit has for it. */
+static double f64_rate(cl_device_id device, const char *name)
 {
-    if (is_nvidia(device)) {
-        uint64_t major = opencl_number(device, CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV);
-        return major >= 6 && major <= 10 &&
-               opencl_number(device, CL_DEVICE_COMPUTE_CAPABILITY_MINOR_NV) == 0;
-    }
-    return g_regex_match_simple("^gfx9(08|0a|4.|50)|Data Center GPU Max", name, 0, 0);
+    int units = (int)opencl_number(device, CL_DEVICE_MAX_COMPUTE_UNITS);
+    double hertz = 1e6 * (double)opencl_number(device, CL_DEVICE_MAX_CLOCK_FREQUENCY);
+    if (is_nvidia(device))
+        return nvidia_f64_rate(
+            (int)(10 * opencl_number(device, CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV) +
+                  opencl_number(device, CL_DEVICE_COMPUTE_CAPABILITY_MINOR_NV)),
+            units, hertz, 0);
+    double lanes = g_regex_match_simple("^gfx9(08|0a|4.|50)", name, 0, 0) ? 32
+                   : strstr(name, "Data Center GPU Max")                  ? 16
+                   : g_str_has_prefix(name, "gfx")                        ? 2
+                                                                          : 0.5;
+    return hertz * units * lanes;
 }
 
 static struct device_info describe(cl_device_id device)
@@ -137,7 +144,11 @@ static struct device_info describe(cl_device_id device)
         .is_software = opencl_number(device, CL_DEVICE_TYPE) & CL_DEVICE_TYPE_CPU,
         .wants_compile_helpers = is_nvidia(device),
     };
-    info.has_fast_f64 = info.types & ON_F64 && has_fast_f64(device, name);
+    if (info.types & ON_F64 && !info.is_software)
+        info.f64_rate = f64_rate(device, name);
+    info.imports = MEMORY_BIT(MEMORY_PRIVATE) | (info.is_software ? MEMORY_BIT(MEMORY_HOST) : 0);
+    if (has_word(extensions, "cl_khr_external_memory_opaque_fd"))
+        info.imports |= opaque_memory_kinds(is_nvidia(device));
     g_strlcpy(info.name, name, sizeof info.name);
     g_strlcpy(info.driver, driver + (driver[0] == 'v'), sizeof info.driver);
     g_strlcpy(info.compiler, language, sizeof info.compiler);
@@ -187,7 +198,7 @@ enum status opencl_list(GArray *devices, struct error *err)
         OPENCL_FUNCTIONS(X)
 #undef X
     };
-    enum status status = library_load("libOpenCL.so.1", symbols, G_N_ELEMENTS(symbols), err);
+    enum status status = library_load(OPENCL_LOADER, symbols, G_N_ELEMENTS(symbols), err);
     if (status != STATUS_OK)
         return error_set(err, status, "no OpenCL loader (%s)", err->message);
 

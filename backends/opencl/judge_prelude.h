@@ -17,10 +17,12 @@ typedef ulong uint64_t;
 #define bits_of_float(x) as_uint((float)(x))
 #define float_of_bits(x) as_float((uint)(x))
 
-#define KERNEL __kernel __attribute__((reqd_work_group_size(JUDGE_GROUP_SIZE, 1, 1)))
+#define KERNEL(group_size) __kernel __attribute__((reqd_work_group_size(group_size, 1, 1)))
 #define GLOBAL __global
 #define SHARED __local
-#define GROUP get_group_id(0)
-#define GROUP_COUNT get_num_groups(0)
-#define THREAD get_local_id(0)
+#define GROUP ((uint)get_group_id(0))
+#define THREAD ((uint)get_local_id(0))
 #define SYNCHRONISE() barrier(CLK_LOCAL_MEM_FENCE)
+#define ATOMIC_MAX atomic_max
+#define ATOMIC_OR atomic_or
+#define ATOMIC_ADD atomic_add

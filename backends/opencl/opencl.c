@@ -19,11 +19,11 @@ struct mirrored_area {
 struct opencl_queue {
     cl_command_queue commands;
     struct mirrored_area inputs, outputs;
-    cl_mem judged; /* the outputs of a judged launch */
-    size_t judged_bytes;
+    struct opencl_buffer attached;
+    cl_mem attached_outputs; /* the part of it that the latest launch wrote */
     /* Of the uploads, the kernels and the last read. After a command has failed, a driver may
      * still run the next, so the last one's success proves nothing. */
-    cl_event events[LAUNCH_MAX_INPUTS + 3];
+    cl_event events[LAUNCH_MAX_INPUTS + JUDGE_ENTRY_COUNT];
     cl_uint event_count;
 };
 
@@ -239,29 +239,23 @@ static void opencl_compile(void *opened, struct kernel *kernels, size_t count)
     batch_compile(&device->emit, MAX_BATCH, build, device, kernels, count);
 }
 
-static enum status opencl_compile_judge_kernel(void *opened, const char *source, void **code,
-                                               struct error *err)
+static enum status opencl_compile_judge(void *opened, const char *source, char *const *names,
+                                        void **codes, struct error *err)
 {
     const struct opencl_device *device = opened;
     g_autofree char *strict = g_strconcat(NO_CONTRACTION "\n#line 1\n", source, NULL);
     const char *flags =
         can_round_correctly(device->id) ? NO_WARNINGS " " CORRECT_ROUNDING : NO_WARNINGS;
-    return build_with(opened, strict, flags, (char *[]){"judge_kernel", NULL}, code, err);
+    return build_with(opened, strict, flags, names, codes, err);
 }
 
 /* Launches. Each slot has its own queue and buffers, made when they are first needed, so that one
  * slot's transfers overlap another's kernel. */
 
-#define TRY(call, ...)                                                                             \
-    do {                                                                                           \
-        if (opencl_check(cl.call(__VA_ARGS__), "cl" #call, err) != STATUS_OK)                      \
-            return STATUS_FAILED;                                                                  \
-    } while (0)
-
 /* Enqueues a command, and keeps its event. */
 #define ENQUEUE_WATCHED(call, queue, ...)                                                          \
     do {                                                                                           \
-        TRY(call, (queue)->commands, __VA_ARGS__, 0, NULL,                                         \
+        OPENCL_TRY(call, (queue)->commands, __VA_ARGS__, 0, NULL,                                         \
             &(queue)->events[(queue)->event_count]);                                               \
         (queue)->event_count++;                                                                    \
     } while (0)
@@ -321,133 +315,171 @@ static enum status prepare_area(const struct opencl_device *device, void *host,
                          &area->buffer, err);
 }
 
-static enum status prepare(const struct opencl_device *device, unsigned slot, struct error *err)
+static enum status prepare_commands(const struct opencl_device *device, struct opencl_queue *queue,
+                                    struct error *err)
 {
-    struct opencl_queue *queue = &device->queues[slot];
     cl_int result = CL_SUCCESS;
     if (!queue->commands)
         queue->commands = cl.CreateCommandQueue(device->context, device->id, 0, &result);
-    if (result != CL_SUCCESS)
-        return opencl_check(result, "clCreateCommandQueue", err);
-    lock_pages(device, queue->commands, slot_outputs(&device->slots, slot),
-               CL_MAP_WRITE_INVALIDATE_REGION, &queue->outputs);
-    if (prepare_area(device, slot_inputs(&device->slots, slot), &queue->inputs, err) != STATUS_OK)
-        return STATUS_FAILED;
-    return prepare_area(device, slot_outputs(&device->slots, slot), &queue->outputs, err);
+    return opencl_check(result, "clCreateCommandQueue", err);
 }
 
-static enum status enqueue_kernel(struct opencl_queue *queue, const struct opencl_code *code,
-                                  const struct launch *launch, const cl_mem *buffers,
-                                  cl_uint buffer_count, size_t items, size_t group_size,
-                                  struct error *err)
+/* They are there already, so the mapping must keep them. */
+static uint8_t *lock_inputs(const struct opencl_device *device, unsigned slot)
 {
-    TRY(SetKernelArg, code->kernel, 0, sizeof *launch, launch);
-    for (cl_uint k = 0; k < buffer_count; k++)
-        TRY(SetKernelArg, code->kernel, 1 + k, sizeof(cl_mem), &buffers[k]);
+    struct opencl_queue *queue = &device->queues[slot];
+    uint8_t *inputs = slot_inputs(&device->slots, slot);
+    lock_pages(device, queue->commands, inputs, CL_MAP_WRITE, &queue->inputs);
+    return inputs;
+}
+
+static uint8_t *lock_outputs(const struct opencl_device *device, unsigned slot)
+{
+    struct opencl_queue *queue = &device->queues[slot];
+    uint8_t *outputs = slot_outputs(&device->slots, slot);
+    lock_pages(device, queue->commands, outputs, CL_MAP_WRITE_INVALIDATE_REGION, &queue->outputs);
+    return outputs;
+}
+
+/* The first argument is a struct, and the others are buffers. */
+struct kernel_arguments {
+    const void *first;
+    size_t first_bytes;
+    cl_mem buffers[2];
+};
+
+static enum status enqueue_kernel(struct opencl_queue *queue, const struct opencl_code *code,
+                                  struct kernel_arguments arguments, size_t items,
+                                  size_t group_size, struct error *err)
+{
+    OPENCL_TRY(SetKernelArg, code->kernel, 0, arguments.first_bytes, arguments.first);
+    for (cl_uint k = 0; k < G_N_ELEMENTS(arguments.buffers) && arguments.buffers[k]; k++)
+        OPENCL_TRY(SetKernelArg, code->kernel, 1 + k, sizeof(cl_mem), &arguments.buffers[k]);
     ENQUEUE_WATCHED(EnqueueNDRangeKernel, queue, code->kernel, 1, NULL, &items, &group_size);
     return STATUS_OK;
 }
 
-static enum status poison(const struct opencl_queue *queue, cl_mem buffer, size_t bytes,
-                          const struct launch *launch, struct error *err)
+static enum status enqueue_test(const struct opencl_device *device, struct opencl_queue *queue,
+                                const struct opencl_code *code, const struct launch *launch,
+                                cl_mem inputs, cl_mem outputs, struct error *err)
 {
-    TRY(EnqueueFillBuffer, queue->commands, buffer, &launch->poison, sizeof launch->poison, 0,
-        bytes, 0, NULL, NULL);
-    return STATUS_OK;
-}
-
-/* Uploads the inputs, and runs the kernel under test into poisoned outputs. */
-static enum status enqueue_test(const struct opencl_device *device, unsigned slot,
-                                const struct kernel *kernel, const struct launch *launch,
-                                cl_mem outputs, struct error *err)
-{
-    struct opencl_queue *queue = &device->queues[slot];
-    uint8_t *inputs = slot_inputs(&device->slots, slot);
-    struct piece pieces[LAUNCH_MAX_INPUTS];
-    size_t count = layout_filled_inputs(kernel->tape, launch, pieces);
-    if (count) /* They are there already, so the mapping must keep them. */
-        lock_pages(device, queue->commands, inputs, CL_MAP_WRITE, &queue->inputs);
-    for (const struct piece *piece = pieces; piece < pieces + count; piece++)
-        ENQUEUE_WATCHED(EnqueueWriteBuffer, queue, queue->inputs.buffer, CL_FALSE,
-                        piece->offset_bytes, piece->size_bytes, inputs + piece->offset_bytes);
-    if (poison(queue, outputs, layout_output_bytes(kernel->tape, launch), launch, err) != STATUS_OK)
-        return STATUS_FAILED;
-
     /* One size for every launch: some drivers compile again for each size. */
-    const struct opencl_code *code = kernel->code;
     size_t group_size = LAUNCH_LANE_MULTIPLE / device->emit.vector_width;
     while (group_size > MAX(code->max_group_size, 1))
         group_size /= 2;
-    cl_mem buffers[] = {queue->inputs.buffer, outputs};
-    return enqueue_kernel(queue, code, launch, buffers, G_N_ELEMENTS(buffers),
+    return enqueue_kernel(queue, code,
+                          (struct kernel_arguments){launch, sizeof *launch, {inputs, outputs}},
                           launch->stride / device->emit.vector_width, group_size, err);
-}
-
-/* Reads one or more pieces of a buffer to the slot's output area, as the slot's last commands. */
-static enum status enqueue_results(const struct opencl_device *device, unsigned slot, cl_mem buffer,
-                                   const struct piece *pieces, size_t count, struct error *err)
-{
-    struct opencl_queue *queue = &device->queues[slot];
-    uint8_t *destination = slot_outputs(&device->slots, slot);
-    const struct piece *piece = pieces;
-    for (; piece < pieces + count - 1; destination += piece++->size_bytes)
-        TRY(EnqueueReadBuffer, queue->commands, buffer, CL_FALSE, piece->offset_bytes,
-            piece->size_bytes, destination, 0, NULL, NULL);
-    ENQUEUE_WATCHED(EnqueueReadBuffer, queue, buffer, CL_FALSE, piece->offset_bytes,
-                    piece->size_bytes, destination);
-    TRY(Flush, queue->commands);
-    return STATUS_OK;
 }
 
 static enum status opencl_submit(void *opened, unsigned slot, const struct kernel *kernel,
                                  const struct launch *launch, struct error *err)
 {
     const struct opencl_device *device = opened;
-    const struct opencl_queue *queue = &device->queues[slot];
-    struct piece all = {0, (uint32_t)layout_output_bytes(kernel->tape, launch)};
-    if (prepare(device, slot, err) != STATUS_OK ||
-        enqueue_test(device, slot, kernel, launch, queue->outputs.buffer, err) != STATUS_OK)
+    struct opencl_queue *queue = &device->queues[slot];
+    if (prepare_commands(device, queue, err) != STATUS_OK)
         return STATUS_FAILED;
-    return enqueue_results(device, slot, queue->outputs.buffer, &all, 1, err);
+    uint8_t *outputs = lock_outputs(device, slot);
+    if (prepare_area(device, slot_inputs(&device->slots, slot), &queue->inputs, err) != STATUS_OK ||
+        prepare_area(device, outputs, &queue->outputs, err) != STATUS_OK)
+        return STATUS_FAILED;
+    struct piece pieces[LAUNCH_MAX_INPUTS];
+    size_t count = layout_filled_inputs(kernel->tape, launch, pieces);
+    for (const struct piece *piece = pieces; piece < pieces + count; piece++)
+        ENQUEUE_WATCHED(EnqueueWriteBuffer, queue, queue->inputs.buffer, CL_FALSE,
+                        piece->offset_bytes, piece->size_bytes,
+                        lock_inputs(device, slot) + piece->offset_bytes);
+    size_t bytes = layout_output_bytes(kernel->tape, launch);
+    OPENCL_TRY(EnqueueFillBuffer, queue->commands, queue->outputs.buffer, &launch->poison,
+               sizeof launch->poison, 0, bytes, 0, NULL, NULL);
+    if (enqueue_test(device, queue, kernel->code, launch, queue->inputs.buffer,
+                     queue->outputs.buffer, err) != STATUS_OK)
+        return STATUS_FAILED;
+    ENQUEUE_WATCHED(EnqueueReadBuffer, queue, queue->outputs.buffer, CL_FALSE, 0, bytes, outputs);
+    OPENCL_TRY(Flush, queue->commands);
+    return STATUS_OK;
 }
 
-static enum status grow_judged(const struct opencl_device *device, struct opencl_queue *queue,
-                               size_t bytes, struct error *err)
-{
-    if (queue->judged && queue->judged_bytes >= bytes)
-        return STATUS_OK;
-    release_buffer(&queue->judged);
-    queue->judged_bytes = bytes;
-    return create_buffer(device, bytes, NULL, &queue->judged, err);
-}
-
-static enum status opencl_submit_judged(void *opened, unsigned slot, const struct kernel *kernel,
-                                        const struct launch *launch, void *judge_code,
-                                        const struct judge_launch *judge_launch, struct error *err)
+static enum status opencl_attach(void *opened, unsigned slot, struct device_buffer buffer,
+                                 struct error *err)
 {
     const struct opencl_device *device = opened;
     struct opencl_queue *queue = &device->queues[slot];
-    struct piece report = {0, judge_launch->report_bytes};
-    if (prepare(device, slot, err) != STATUS_OK ||
-        grow_judged(device, queue, layout_output_bytes(kernel->tape, launch), err) != STATUS_OK ||
-        enqueue_test(device, slot, kernel, launch, queue->judged, err) != STATUS_OK ||
-        poison(queue, queue->outputs.buffer, report.size_bytes, launch, err) != STATUS_OK)
+    if (prepare_commands(device, queue, err) != STATUS_OK)
         return STATUS_FAILED;
-    cl_mem buffers[] = {queue->inputs.buffer, queue->judged, queue->outputs.buffer};
-    if (enqueue_kernel(queue, judge_code, launch, buffers, G_N_ELEMENTS(buffers),
-                       (size_t)judge_launch->group_count * JUDGE_GROUP_SIZE, JUDGE_GROUP_SIZE,
-                       err) != STATUS_OK)
-        return STATUS_FAILED;
-    return enqueue_results(device, slot, queue->outputs.buffer, &report, 1, err);
+    release_buffer(&queue->attached_outputs);
+    return opencl_buffer_attach(device->context, device->id, buffer, &queue->attached, err);
 }
 
-static enum status opencl_submit_fetch(void *opened, unsigned slot, const struct piece *pieces,
-                                       size_t count, struct error *err)
+/* Follows the last command on the attached buffer. */
+static enum status finish_attached(struct opencl_queue *queue, struct error *err)
+{
+    if (opencl_buffer_release(queue->commands, &queue->attached, err) != STATUS_OK)
+        return STATUS_FAILED;
+    OPENCL_TRY(EnqueueMarkerWithWaitList, queue->commands, 0, NULL,
+               &queue->events[queue->event_count]);
+    queue->event_count++;
+    OPENCL_TRY(Flush, queue->commands);
+    return STATUS_OK;
+}
+
+static enum status opencl_submit_attached(void *opened, unsigned slot, const struct kernel *kernel,
+                                          const struct launch *launch, uint32_t outputs_offset,
+                                          struct error *err)
 {
     const struct opencl_device *device = opened;
-    if (!device->queues[slot].judged)
-        return error_set(err, STATUS_FAILED, "the slot holds no judged outputs");
-    return enqueue_results(device, slot, device->queues[slot].judged, pieces, count, err);
+    struct opencl_queue *queue = &device->queues[slot];
+    const cl_buffer_region region = {outputs_offset, layout_output_bytes(kernel->tape, launch)};
+    cl_int result = CL_SUCCESS;
+    release_buffer(&queue->attached_outputs);
+    queue->attached_outputs = cl.CreateSubBuffer(queue->attached.memory, 0,
+                                                 CL_BUFFER_CREATE_TYPE_REGION, &region, &result);
+    if (opencl_check(result, "clCreateSubBuffer", err) != STATUS_OK ||
+        opencl_buffer_acquire(queue->commands, &queue->attached, err) != STATUS_OK ||
+        enqueue_test(device, queue, kernel->code, launch, queue->attached.memory,
+                     queue->attached_outputs, err) != STATUS_OK)
+        return STATUS_FAILED;
+    return finish_attached(queue, err);
+}
+
+static enum status enqueue_pieces(const struct opencl_device *device, unsigned slot,
+                                  const struct judge_order *order, struct error *err)
+{
+    const struct opencl_queue *queue = &device->queues[slot];
+    if (order->piece_count == 0)
+        return STATUS_OK;
+    uint8_t *host = order->is_upload ? lock_inputs(device, slot) : lock_outputs(device, slot);
+    for (const struct piece *piece = order->pieces; piece < order->pieces + order->piece_count;
+         host += piece++->size_bytes) {
+        if (order->is_upload)
+            OPENCL_TRY(EnqueueWriteBuffer, queue->commands, queue->attached.memory, CL_FALSE,
+                       piece->offset_bytes, piece->size_bytes, host, 0, NULL, NULL);
+        else
+            OPENCL_TRY(EnqueueReadBuffer, queue->commands, queue->attached.memory, CL_FALSE,
+                       piece->offset_bytes, piece->size_bytes, host, 0, NULL, NULL);
+    }
+    return STATUS_OK;
+}
+
+static enum status opencl_submit_judge(void *opened, unsigned slot, void *const *codes,
+                                       const struct judge_order *order, struct error *err)
+{
+    const struct opencl_device *device = opened;
+    struct opencl_queue *queue = &device->queues[slot];
+    const struct kernel_arguments arguments = {
+        &order->launch, sizeof order->launch, {queue->attached.memory}};
+    enum status status = opencl_buffer_acquire(queue->commands, &queue->attached, err);
+    if (status == STATUS_OK && order->is_upload)
+        status = enqueue_pieces(device, slot, order, err);
+    for (enum judge_entry i = 0; i < JUDGE_ENTRY_COUNT && status == STATUS_OK; i++) {
+        size_t group_size = order->entries[i].group_size;
+        if (order->entries[i].group_count > 0)
+            status = enqueue_kernel(queue, codes[i], arguments,
+                                    order->entries[i].group_count * group_size, group_size, err);
+    }
+    if (status == STATUS_OK && !order->is_upload)
+        status = enqueue_pieces(device, slot, order, err);
+    return status == STATUS_OK ? finish_attached(queue, err) : status;
 }
 
 /* GPU drivers wait by spinning, which would take a core from the judge. */
@@ -487,7 +519,8 @@ static void opencl_close(void *opened)
             continue;
         release_area(queue->commands, &queue->inputs);
         release_area(queue->commands, &queue->outputs);
-        release_buffer(&queue->judged);
+        release_buffer(&queue->attached_outputs);
+        opencl_buffer_clear(&queue->attached);
         release_events(queue);
         cl.ReleaseCommandQueue(queue->commands);
     }
@@ -534,9 +567,10 @@ const struct backend opencl_backend = {
     .release = opencl_release,
     .submit = opencl_submit,
     .wait = opencl_wait,
+    .attach = opencl_attach,
+    .submit_attached = opencl_submit_attached,
     .judge_dialect = {opencl_judge_kernel, "static inline __attribute__((always_inline))",
                       "static __attribute__((noinline))", "__constant"},
-    .compile_judge_kernel = opencl_compile_judge_kernel,
-    .submit_judged = opencl_submit_judged,
-    .submit_fetch = opencl_submit_fetch,
+    .compile_judge = opencl_compile_judge,
+    .submit_judge = opencl_submit_judge,
 };

@@ -12,13 +12,16 @@
 #define OPENCL_FUNCTIONS(X)                                                                        \
     X(GetPlatformIDs) X(GetDeviceIDs) X(GetDeviceInfo)                                             \
     X(CreateContext) X(ReleaseContext) X(CreateCommandQueue) X(ReleaseCommandQueue)                \
-    X(CreateBuffer) X(ReleaseMemObject)                                                            \
+    X(CreateBuffer) X(CreateSubBuffer) X(ReleaseMemObject)                                         \
+    X(GetExtensionFunctionAddressForPlatform) X(EnqueueMarkerWithWaitList)                         \
     X(CreateProgramWithSource) X(BuildProgram) X(GetProgramBuildInfo) X(ReleaseProgram)            \
     X(CreateKernel) X(GetKernelWorkGroupInfo) X(SetKernelArg) X(ReleaseKernel)                     \
     X(EnqueueWriteBuffer) X(EnqueueFillBuffer) X(EnqueueNDRangeKernel) X(EnqueueReadBuffer)        \
     X(EnqueueMapBuffer) X(EnqueueUnmapMemObject)                                                   \
     X(Flush) X(Finish) X(GetEventInfo) X(WaitForEvents) X(ReleaseEvent)
 /* clang-format on */
+
+#define OPENCL_LOADER "libOpenCL.so.1"
 
 /* Filled by opencl_list. */
 extern struct opencl_api {
@@ -44,6 +47,33 @@ unsigned opencl_language_from_2(cl_device_id device);
 
 /* STATUS_OK for CL_SUCCESS; otherwise names the call and the error. */
 enum status opencl_check(cl_int result, const char *call, struct error *err);
+
+/* Calls OpenCL, and returns from the caller, whose error is err, if that fails. */
+#define OPENCL_TRY(call, ...)                                                                      \
+    do {                                                                                           \
+        if (opencl_check(cl.call(__VA_ARGS__), "cl" #call, err) != STATUS_OK)                      \
+            return STATUS_FAILED;                                                                  \
+    } while (0)
+
+/* A buffer that stays on the device, and that other processes and APIs may share. */
+struct opencl_buffer {
+    cl_mem memory;
+    struct mapped_pages pages; /* for MEMORY_HOST */
+    /* NULL unless another API exported it. */
+    clEnqueueAcquireExternalMemObjectsKHR_fn acquire, release;
+};
+
+/* Allocates or imports it, in place of what *buffer held. Takes over the file. */
+enum status opencl_buffer_attach(cl_context context, cl_device_id device,
+                                 struct device_buffer wanted, struct opencl_buffer *buffer,
+                                 struct error *err);
+void opencl_buffer_clear(struct opencl_buffer *buffer);
+
+/* These enclose the commands that use the buffer. */
+enum status opencl_buffer_acquire(cl_command_queue commands, const struct opencl_buffer *buffer,
+                                  struct error *err);
+enum status opencl_buffer_release(cl_command_queue commands, const struct opencl_buffer *buffer,
+                                  struct error *err);
 
 /* OpenCL C 1.2. An entry point takes (struct launch, inputs, outputs). In the second, each
  * work-item takes as many lanes as the target's vector width. */

@@ -135,6 +135,11 @@ static struct device_info describe_current(unsigned index)
     if (uuid_count > 0)
         glGetUnsignedBytei_vEXT(GL_DEVICE_UUID_EXT, 0, info.uuid);
     glGetError(); /* Mesa's OpenGL ES 3.1 names that extension, but refuses the call. */
+    GLint64 group_count = 0;
+    glGetInteger64i_v(GL_MAX_COMPUTE_WORK_GROUP_COUNT, 0, &group_count);
+    info.most_lanes = glsl_most_lanes(group_count);
+    if (!info.is_software && epoxy_has_gl_extension("GL_EXT_memory_object_fd"))
+        info.imports = opaque_memory_kinds(strstr((const char *)glGetString(GL_VERSION), "NVIDIA"));
     for (size_t i = 0; is_desktop && i < G_N_ELEMENTS(type_extensions); i++)
         if (epoxy_has_gl_extension(type_extensions[i].name))
             info.types |= type_extensions[i].types;

@@ -22,6 +22,7 @@ struct mapping {
 /* What one slot needs, made when it is first used. */
 struct slot_state {
     struct mapping inputs, outputs;
+    GLuint attached, attached_memory;
     GLsync fence;
 };
 
@@ -186,6 +187,13 @@ enum status opengl_start(enum glsl_version version, const struct device_info *in
     return create_buffers(opengl, info, err);
 }
 
+static void detach(struct slot_state *slot_state)
+{
+    glDeleteBuffers(1, &slot_state->attached);
+    if (slot_state->attached_memory)
+        glDeleteMemoryObjectsEXT(1, &slot_state->attached_memory);
+}
+
 void opengl_close(void *device)
 {
     struct opengl *opengl = device;
@@ -194,6 +202,7 @@ void opengl_close(void *device)
     readback_destroy(opengl->readback);
     for (unsigned slot = 0; slot < opengl->slots.slot_count; slot++) {
         glDeleteSync(opengl->slot_states[slot].fence);
+        detach(&opengl->slot_states[slot]);
         glDeleteBuffers(1, &opengl->slot_states[slot].inputs.buffer);
         glDeleteBuffers(1, &opengl->slot_states[slot].outputs.buffer);
     }
@@ -339,6 +348,18 @@ static void run_program(GLuint program, const struct glsl_dispatch *dispatch)
     glMemoryBarrier(GL_BUFFER_UPDATE_BARRIER_BIT | GL_SHADER_STORAGE_BARRIER_BIT);
 }
 
+/* The slot's launch has been issued, and this much of its outputs is to be copied to the slot. */
+static enum status end_launch(struct opengl *opengl, unsigned slot, size_t bytes, struct error *err)
+{
+    struct slot_state *slot_state = &opengl->slot_states[slot];
+    if (check_errors(opengl, "launching a kernel", err) != STATUS_OK)
+        return STATUS_FAILED;
+    slot_state->fence = glFenceSync(GL_SYNC_GPU_COMMANDS_COMPLETE, 0);
+    glFlush();
+    readback_expect(opengl->readback, slot, slot_state->outputs.memory, bytes);
+    return STATUS_OK;
+}
+
 enum status opengl_submit(void *device, unsigned slot, const struct kernel *kernel,
                           const struct launch *launch, struct error *err)
 {
@@ -353,6 +374,8 @@ enum status opengl_submit(void *device, unsigned slot, const struct kernel *kern
     if (dispatch.input_bytes && upload(opengl, slot, dispatch.input_bytes, err) != STATUS_OK)
         return STATUS_FAILED;
 
+    for (enum glsl_binding i = 0; i < GLSL_BINDING_LAUNCH; i++)
+        glBindBufferBase(GL_SHADER_STORAGE_BUFFER, i, opengl->buffers[i]);
     glBufferSubData(GL_UNIFORM_BUFFER, 0, sizeof *launch, launch);
     glProgramUniform1ui(opengl->poison_program, 0, launch->poison);
     run_program(opengl->poison_program,
@@ -360,12 +383,41 @@ enum status opengl_submit(void *device, unsigned slot, const struct kernel *kern
     run_program(GPOINTER_TO_UINT(kernel->code), &dispatch);
     copy_buffer(opengl->buffers[GLSL_BINDING_OUTPUTS], slot_state->outputs.buffer,
                 dispatch.output_bytes);
-    if (check_errors(opengl, "launching a kernel", err) != STATUS_OK)
+    return end_launch(opengl, slot, dispatch.output_bytes, err);
+}
+
+enum status opengl_attach(void *device, unsigned slot, struct device_buffer buffer,
+                          struct error *err)
+{
+    const struct opengl *opengl = device;
+    struct slot_state *slot_state = &opengl->slot_states[slot];
+    detach(slot_state);
+    glCreateMemoryObjectsEXT(1, &slot_state->attached_memory);
+    glImportMemoryFdEXT(slot_state->attached_memory, buffer.bytes, GL_HANDLE_TYPE_OPAQUE_FD_EXT,
+                        buffer.file);
+    glGenBuffers(1, &slot_state->attached);
+    glBindBuffer(GL_COPY_WRITE_BUFFER, slot_state->attached);
+    glBufferStorageMemEXT(GL_COPY_WRITE_BUFFER, (GLsizeiptr)buffer.bytes,
+                          slot_state->attached_memory, 0);
+    return check_errors(opengl, "importing memory", err);
+}
+
+enum status opengl_submit_attached(void *device, unsigned slot, const struct kernel *kernel,
+                                   const struct launch *launch, uint32_t outputs_offset,
+                                   struct error *err)
+{
+    struct opengl *opengl = device;
+    if (readback_status(opengl->readback, err) != STATUS_OK)
         return STATUS_FAILED;
-    slot_state->fence = glFenceSync(GL_SYNC_GPU_COMMANDS_COMPLETE, 0);
-    glFlush();
-    readback_expect(opengl->readback, slot, slot_state->outputs.memory, dispatch.output_bytes);
-    return STATUS_OK;
+    GLuint buffer = opengl->slot_states[slot].attached;
+    glBindBufferRange(GL_SHADER_STORAGE_BUFFER, GLSL_BINDING_INPUTS, buffer, 0,
+                      (GLsizeiptr)MAX(layout_input_bytes(kernel->tape, launch), sizeof(uint32_t)));
+    glBindBufferRange(GL_SHADER_STORAGE_BUFFER, GLSL_BINDING_OUTPUTS, buffer, outputs_offset,
+                      (GLsizeiptr)layout_output_bytes(kernel->tape, launch));
+    glBufferSubData(GL_UNIFORM_BUFFER, 0, sizeof *launch, launch);
+    run_program(GPOINTER_TO_UINT(kernel->code),
+                &(struct glsl_dispatch){.group_count = glsl_group_count(launch)});
+    return end_launch(opengl, slot, 0, err);
 }
 
 enum status opengl_wait(void *device, unsigned slot, struct error *err)

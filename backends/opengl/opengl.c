@@ -44,4 +44,6 @@ const struct backend opengl_backend = {
     .release = opengl_release,
     .submit = opengl_submit,
     .wait = opengl_wait,
+    .attach = opengl_attach,
+    .submit_attached = opengl_submit_attached,
 };

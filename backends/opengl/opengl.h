@@ -41,6 +41,11 @@ void opengl_release(void *device, void *code);
 enum status opengl_submit(void *device, unsigned slot, const struct kernel *kernel,
                           const struct launch *launch, struct error *err);
 enum status opengl_wait(void *device, unsigned slot, struct error *err);
+enum status opengl_attach(void *device, unsigned slot, struct device_buffer buffer,
+                          struct error *err);
+enum status opengl_submit_attached(void *device, unsigned slot, const struct kernel *kernel,
+                                   const struct launch *launch, uint32_t outputs_offset,
+                                   struct error *err);
 
 /* As in struct reproducer_host. */
 extern const char opengl_reproducer[];

@@ -1,4 +1,4 @@
-/* Finds and describes Vulkan's devices, and allocates their memory. */
+/* Finds and describes Vulkan's devices. */
 #include "backends/cuda/driver.h"
 #include "backends/vulkan/vulkan.h"
 
@@ -163,6 +163,14 @@ static void query_properties(struct adapter *adapter, const GArray *extensions)
     g_strlcpy(info->compiler, spirv_compiler, sizeof info->compiler);
     memcpy(info->uuid, ids.deviceUUID, sizeof info->uuid);
     info->is_software = all.properties.deviceType == VK_PHYSICAL_DEVICE_TYPE_CPU;
+    info->most_lanes = glsl_most_lanes(adapter->limits.maxComputeWorkGroupCount[0]);
+    if (info->is_software && adapter->import_alignment)
+        info->imports = MEMORY_BIT(MEMORY_HOST);
+    if (!info->is_software &&
+        enable_extension(adapter, extensions, VK_KHR_EXTERNAL_MEMORY_FD_EXTENSION_NAME)) {
+        info->exports = MEMORY_VULKAN;
+        info->imports = opaque_memory_kinds(adapter->is_nvidia);
+    }
 
     /* Mesa adds the version of LLVM, which the device's name has already. */
     char *llvm = strstr(driver.driverInfo, " (LLVM ");
@@ -265,126 +273,4 @@ enum status adapter_create_device(const struct adapter *adapter, VkDevice *devic
     VULKAN_TRY(vkCreateDevice, adapter->handle, &info, NULL, &created);
     *device = created;
     return STATUS_OK;
-}
-
-#define TRANSFER_USAGE (VK_BUFFER_USAGE_TRANSFER_SRC_BIT | VK_BUFFER_USAGE_TRANSFER_DST_BIT)
-#define HOST_HANDLE VK_EXTERNAL_MEMORY_HANDLE_TYPE_HOST_ALLOCATION_BIT_EXT
-
-struct buffer_request {
-    size_t bytes;
-    VkMemoryPropertyFlags required; /* 0 for a buffer on the device */
-    uint32_t memory_types;          /* a set */
-    void *imported;
-};
-
-static uint32_t types_with(const struct adapter *adapter, VkMemoryPropertyFlags properties)
-{
-    uint32_t types = 0;
-    for (uint32_t i = 0; i < adapter->memory.memoryTypeCount; i++)
-        if ((adapter->memory.memoryTypes[i].propertyFlags & properties) == properties)
-            types |= 1U << i;
-    return types;
-}
-
-static enum status create(const struct adapter *adapter, VkDevice device,
-                          struct buffer_request request, struct buffer *buffer, struct error *err)
-{
-    const VkBufferUsageFlags in_shaders =
-        VK_BUFFER_USAGE_STORAGE_BUFFER_BIT | VK_BUFFER_USAGE_UNIFORM_BUFFER_BIT;
-    const VkExternalMemoryBufferCreateInfo external = {
-        .sType = VK_STRUCTURE_TYPE_EXTERNAL_MEMORY_BUFFER_CREATE_INFO, .handleTypes = HOST_HANDLE};
-    const VkBufferCreateInfo info = {
-        .sType = VK_STRUCTURE_TYPE_BUFFER_CREATE_INFO,
-        .pNext = request.imported ? &external : NULL,
-        .size = request.bytes,
-        .usage = TRANSFER_USAGE | (request.imported   ? 0
-                                   : request.required ? VK_BUFFER_USAGE_VERTEX_BUFFER_BIT
-                                                      : in_shaders),
-    };
-    VkBuffer handle;
-    VULKAN_TRY(vkCreateBuffer, device, &info, NULL, &handle);
-    buffer->handle = handle;
-
-    VkMemoryRequirements needs;
-    vkGetBufferMemoryRequirements(device, handle, &needs);
-    uint32_t usable =
-        needs.memoryTypeBits & request.memory_types & types_with(adapter, request.required);
-    VkMemoryPropertyFlags preferred =
-        request.required ? VK_MEMORY_PROPERTY_HOST_CACHED_BIT : VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT;
-    uint32_t best = usable & types_with(adapter, preferred);
-    if (!usable || (request.imported && needs.size > request.bytes))
-        return error_set(err, STATUS_FAILED, "the device has no suitable memory for a buffer");
-
-    const VkImportMemoryHostPointerInfoEXT import = {
-        .sType = VK_STRUCTURE_TYPE_IMPORT_MEMORY_HOST_POINTER_INFO_EXT,
-        .handleType = HOST_HANDLE,
-        .pHostPointer = request.imported,
-    };
-    const VkMemoryAllocateInfo allocation = {
-        .sType = VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_INFO,
-        .pNext = request.imported ? &import : NULL,
-        .allocationSize = request.imported ? request.bytes : needs.size,
-        /* Drivers list the faster of two like types first. */
-        .memoryTypeIndex = __builtin_ctz(best ? best : usable),
-    };
-    VkDeviceMemory memory;
-    VULKAN_TRY(vkAllocateMemory, device, &allocation, NULL, &memory);
-    buffer->memory = memory;
-    VULKAN_TRY(vkBindBufferMemory, device, handle, memory, 0);
-    return STATUS_OK;
-}
-
-enum status buffer_create(const struct adapter *adapter, VkDevice device, size_t bytes,
-                          VkMemoryPropertyFlags required, struct buffer *buffer, struct error *err)
-{
-    struct buffer_request request = {bytes, required, .memory_types = UINT32_MAX};
-    enum status status = create(adapter, device, request, buffer, err);
-    if (status != STATUS_OK || !required)
-        return status;
-    void *mapped;
-    VULKAN_TRY(vkMapMemory, device, buffer->memory, 0, VK_WHOLE_SIZE, 0, &mapped);
-    buffer->mapped = mapped;
-    return STATUS_OK;
-}
-
-static bool can_import(const struct adapter *adapter, const void *memory, size_t bytes)
-{
-    if (!adapter->import_alignment || ((uintptr_t)memory | bytes) % adapter->import_alignment)
-        return false;
-    const VkPhysicalDeviceExternalBufferInfo info = {
-        .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_EXTERNAL_BUFFER_INFO,
-        .usage = TRANSFER_USAGE,
-        .handleType = HOST_HANDLE,
-    };
-    VkExternalBufferProperties properties = {.sType = VK_STRUCTURE_TYPE_EXTERNAL_BUFFER_PROPERTIES};
-    vkGetPhysicalDeviceExternalBufferProperties(adapter->handle, &info, &properties);
-    return properties.externalMemoryProperties.externalMemoryFeatures &
-           VK_EXTERNAL_MEMORY_FEATURE_IMPORTABLE_BIT;
-}
-
-bool buffer_import(const struct adapter *adapter, VkDevice device, uint8_t *memory, size_t bytes,
-                   struct buffer *buffer)
-{
-    VkMemoryHostPointerPropertiesEXT properties = {
-        .sType = VK_STRUCTURE_TYPE_MEMORY_HOST_POINTER_PROPERTIES_EXT};
-    if (!can_import(adapter, memory, bytes) ||
-        vkGetMemoryHostPointerPropertiesEXT(device, HOST_HANDLE, memory, &properties) != VK_SUCCESS)
-        return false;
-    /* Vulkan can flush and invalidate only its own mappings, not the caller's. */
-    struct buffer_request request = {bytes, VK_MEMORY_PROPERTY_HOST_COHERENT_BIT,
-                                     properties.memoryTypeBits, .imported = memory};
-    struct error refusal;
-    if (create(adapter, device, request, buffer, &refusal) != STATUS_OK) {
-        buffer_clear(device, buffer);
-        return false;
-    }
-    buffer->mapped = memory;
-    return true;
-}
-
-void buffer_clear(VkDevice device, struct buffer *buffer)
-{
-    vkDestroyBuffer(device, buffer->handle, NULL);
-    vkFreeMemory(device, buffer->memory, NULL);
-    *buffer = (struct buffer){0};
 }

@@ -17,6 +17,9 @@ struct host_area {
 struct slot_state {
     struct host_area inputs, outputs;
     struct drawing drawing;
+    struct buffer attached;
+    struct mapped_pages attached_pages;
+    VkDescriptorSet attached_descriptors;
     VkCommandBuffer commands;
     VkFence fence;
     uint32_t serial; /* of its latest launch */
@@ -63,10 +66,11 @@ static enum status create_layouts(struct vulkan *vulkan, struct error *err)
 {
     VkDescriptorSetLayoutBinding bindings[GLSL_BINDING_COUNT];
     VkDescriptorPoolSize sizes[GLSL_BINDING_COUNT];
+    uint32_t set_count = 1 + vulkan->slots.slot_count;
     const VkShaderStageFlags stages = VK_SHADER_STAGE_COMPUTE_BIT | VK_SHADER_STAGE_FRAGMENT_BIT;
     for (enum glsl_binding i = 0; i < GLSL_BINDING_COUNT; i++) {
         bindings[i] = (VkDescriptorSetLayoutBinding){i, binding_type(i), 1, stages, NULL};
-        sizes[i] = (VkDescriptorPoolSize){binding_type(i), 1};
+        sizes[i] = (VkDescriptorPoolSize){binding_type(i), set_count};
     }
     const VkDescriptorSetLayoutCreateInfo set = {
         .sType = VK_STRUCTURE_TYPE_DESCRIPTOR_SET_LAYOUT_CREATE_INFO,
@@ -82,7 +86,7 @@ static enum status create_layouts(struct vulkan *vulkan, struct error *err)
     VULKAN_TRY(vkCreatePipelineLayout, vulkan->device, &pipeline, NULL, &vulkan->pipeline_layout);
     const VkDescriptorPoolCreateInfo pool = {
         .sType = VK_STRUCTURE_TYPE_DESCRIPTOR_POOL_CREATE_INFO,
-        .maxSets = 1,
+        .maxSets = set_count,
         .poolSizeCount = GLSL_BINDING_COUNT,
         .pPoolSizes = sizes,
     };
@@ -91,35 +95,52 @@ static enum status create_layouts(struct vulkan *vulkan, struct error *err)
                                     : STATUS_OK;
 }
 
-static enum status create_work_buffer(struct vulkan *vulkan, struct error *err)
+static enum status allocate_descriptors(const struct vulkan *vulkan, VkDescriptorSet *set,
+                                        struct error *err)
 {
-    VkDevice device = vulkan->device;
-    size_t bytes = binding_offset(vulkan, GLSL_BINDING_LAUNCH) + sizeof(struct launch);
-    if (buffer_create(&vulkan->adapter, device, bytes, 0, &vulkan->work, err) != STATUS_OK)
-        return STATUS_FAILED;
-    const VkDescriptorSetAllocateInfo descriptors = {
+    const VkDescriptorSetAllocateInfo info = {
         .sType = VK_STRUCTURE_TYPE_DESCRIPTOR_SET_ALLOCATE_INFO,
         .descriptorPool = vulkan->descriptor_pool,
         .descriptorSetCount = 1,
         .pSetLayouts = &vulkan->set_layout,
     };
-    VULKAN_TRY(vkAllocateDescriptorSets, device, &descriptors, &vulkan->descriptors);
+    VULKAN_TRY(vkAllocateDescriptorSets, vulkan->device, &info, set);
+    return STATUS_OK;
+}
+
+/* The inputs start the buffer. The launch is always in the work buffer. */
+static void write_descriptors(const struct vulkan *vulkan, VkDescriptorSet set, VkBuffer buffer,
+                              size_t input_bytes, struct piece outputs)
+{
+    const VkDescriptorBufferInfo regions[GLSL_BINDING_COUNT] = {
+        [GLSL_BINDING_INPUTS] = {buffer, 0, MAX(input_bytes, sizeof(uint32_t))},
+        [GLSL_BINDING_OUTPUTS] = {buffer, outputs.offset_bytes, outputs.size_bytes},
+        [GLSL_BINDING_LAUNCH] = {vulkan->work.handle, binding_offset(vulkan, GLSL_BINDING_LAUNCH),
+                                 sizeof(struct launch)},
+    };
     for (enum glsl_binding i = 0; i < GLSL_BINDING_COUNT; i++) {
-        const VkDescriptorBufferInfo region = {
-            .buffer = vulkan->work.handle,
-            .offset = binding_offset(vulkan, i),
-            .range = i == GLSL_BINDING_LAUNCH ? sizeof(struct launch) : vulkan->limits.buffer_bytes,
-        };
         const VkWriteDescriptorSet write = {
             .sType = VK_STRUCTURE_TYPE_WRITE_DESCRIPTOR_SET,
-            .dstSet = vulkan->descriptors,
+            .dstSet = set,
             .dstBinding = i,
             .descriptorCount = 1,
             .descriptorType = binding_type(i),
-            .pBufferInfo = &region,
+            .pBufferInfo = &regions[i],
         };
         vkUpdateDescriptorSets(vulkan->device, 1, &write, 0, NULL);
     }
+}
+
+static enum status create_work_buffer(struct vulkan *vulkan, struct error *err)
+{
+    size_t bytes = binding_offset(vulkan, GLSL_BINDING_LAUNCH) + sizeof(struct launch);
+    if (buffer_create(&vulkan->adapter, vulkan->device, bytes, 0, &vulkan->work, err) !=
+            STATUS_OK ||
+        allocate_descriptors(vulkan, &vulkan->descriptors, err) != STATUS_OK)
+        return STATUS_FAILED;
+    uint32_t range = (uint32_t)vulkan->limits.buffer_bytes;
+    write_descriptors(vulkan, vulkan->descriptors, vulkan->work.handle, range,
+                      (struct piece){binding_offset(vulkan, GLSL_BINDING_OUTPUTS), range});
     return STATUS_OK;
 }
 
@@ -199,6 +220,8 @@ static void destroy_device(struct vulkan *vulkan)
         vkDestroyFence(device, slot_state->fence, NULL);
         buffer_clear(device, &slot_state->inputs.buffer);
         buffer_clear(device, &slot_state->outputs.buffer);
+        buffer_clear(device, &slot_state->attached);
+        pages_unmap(&slot_state->attached_pages);
     }
     buffer_clear(device, &vulkan->work);
     buffer_clear(device, &vulkan->finished_serials);
@@ -403,45 +426,60 @@ static void record_barrier(VkCommandBuffer commands, VkPipelineStageFlags writer
     vkCmdPipelineBarrier(commands, writer, next_stage, 0, 1, &barrier, 0, NULL, 0, NULL);
 }
 
-static void record_launch(const struct vulkan *vulkan, unsigned slot, VkPipeline pipeline,
-                          const struct launch *launch, const struct glsl_dispatch *dispatch)
+static enum status begin_launch(const struct vulkan *vulkan, VkCommandBuffer commands,
+                                const struct launch *launch, struct error *err)
+{
+    const VkCommandBufferBeginInfo begin = {.sType = VK_STRUCTURE_TYPE_COMMAND_BUFFER_BEGIN_INFO,
+                                            .flags = VK_COMMAND_BUFFER_USAGE_ONE_TIME_SUBMIT_BIT};
+    VULKAN_TRY(vkBeginCommandBuffer, commands, &begin);
+    vkCmdUpdateBuffer(commands, vulkan->work.handle, binding_offset(vulkan, GLSL_BINDING_LAUNCH),
+                      sizeof *launch, launch);
+    return STATUS_OK;
+}
+
+/* Runs the shader between the transfers before it and those after it. */
+static void record_shader(const struct vulkan *vulkan, const struct slot_state *slot_state,
+                          VkPipeline pipeline, VkDescriptorSet descriptors,
+                          const struct glsl_dispatch *dispatch)
 {
     const VkPipelineStageFlags transfer = VK_PIPELINE_STAGE_TRANSFER_BIT;
     const VkPipelineStageFlags shader = dispatch->rectangles ? VK_PIPELINE_STAGE_FRAGMENT_SHADER_BIT
                                                              : VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT;
     const VkPipelineBindPoint kind =
         dispatch->rectangles ? VK_PIPELINE_BIND_POINT_GRAPHICS : VK_PIPELINE_BIND_POINT_COMPUTE;
-    const struct slot_state *slot_state = &vulkan->slot_states[slot];
     VkCommandBuffer commands = slot_state->commands;
-    VkBuffer work = vulkan->work.handle;
-    const VkBufferCopy upload = {.dstOffset = binding_offset(vulkan, GLSL_BINDING_INPUTS),
-                                 .size = dispatch->input_bytes};
-    const VkBufferCopy download = {.srcOffset = binding_offset(vulkan, GLSL_BINDING_OUTPUTS),
-                                   .size = dispatch->output_bytes};
-
-    vkCmdUpdateBuffer(commands, work, binding_offset(vulkan, GLSL_BINDING_LAUNCH), sizeof *launch,
-                      launch);
-    if (upload.size)
-        vkCmdCopyBuffer(commands, slot_state->inputs.buffer.handle, work, 1, &upload);
-    vkCmdFillBuffer(commands, work, download.srcOffset, download.size, launch->poison);
     record_barrier(commands, transfer, shader,
                    VK_ACCESS_UNIFORM_READ_BIT | VK_ACCESS_SHADER_READ_BIT |
                        VK_ACCESS_SHADER_WRITE_BIT);
-
     vkCmdBindPipeline(commands, kind, pipeline);
-    vkCmdBindDescriptorSets(commands, kind, vulkan->pipeline_layout, 0, 1, &vulkan->descriptors, 0,
-                            NULL);
+    vkCmdBindDescriptorSets(commands, kind, vulkan->pipeline_layout, 0, 1, &descriptors, 0, NULL);
     if (dispatch->rectangles)
         drawing_record(commands, vulkan->render_pass, &slot_state->drawing);
     else
         vkCmdDispatch(commands, dispatch->group_count, 1, 1);
     record_barrier(commands, shader, transfer, VK_ACCESS_TRANSFER_READ_BIT);
+}
 
-    vkCmdCopyBuffer(commands, work, slot_state->outputs.buffer.handle, 1, &download);
+/* staged_bytes are those of the outputs that still have to be copied to the slot. */
+static enum status submit_launch(struct vulkan *vulkan, unsigned slot, size_t staged_bytes,
+                                 struct error *err)
+{
+    const VkPipelineStageFlags transfer = VK_PIPELINE_STAGE_TRANSFER_BIT;
+    struct slot_state *slot_state = &vulkan->slot_states[slot];
+    VkCommandBuffer commands = slot_state->commands;
     record_barrier(commands, transfer, transfer, VK_ACCESS_TRANSFER_WRITE_BIT);
     vkCmdFillBuffer(commands, vulkan->finished_serials.handle, slot * sizeof(uint32_t),
-                    sizeof(uint32_t), slot_state->serial);
+                    sizeof(uint32_t), ++slot_state->serial);
     record_barrier(commands, transfer, VK_PIPELINE_STAGE_HOST_BIT, VK_ACCESS_HOST_READ_BIT);
+    VULKAN_TRY(vkEndCommandBuffer, commands);
+
+    const VkSubmitInfo submit = {.sType = VK_STRUCTURE_TYPE_SUBMIT_INFO,
+                                 .commandBufferCount = 1,
+                                 .pCommandBuffers = &commands};
+    VULKAN_TRY(vkResetFences, vulkan->device, 1, &slot_state->fence);
+    VULKAN_TRY(vkQueueSubmit, vulkan->queue, 1, &submit, slot_state->fence);
+    readback_expect(vulkan->readback, slot, slot_state->outputs.buffer.mapped, staged_bytes);
+    return STATUS_OK;
 }
 
 static enum status vulkan_submit(void *device, unsigned slot, const struct kernel *kernel,
@@ -465,21 +503,74 @@ static enum status vulkan_submit(void *device, unsigned slot, const struct kerne
                         &slot_state->drawing, err) != STATUS_OK)
         return STATUS_FAILED;
 
-    slot_state->serial++;
-    const VkCommandBufferBeginInfo begin = {.sType = VK_STRUCTURE_TYPE_COMMAND_BUFFER_BEGIN_INFO,
-                                            .flags = VK_COMMAND_BUFFER_USAGE_ONE_TIME_SUBMIT_BIT};
-    VULKAN_TRY(vkBeginCommandBuffer, slot_state->commands, &begin);
-    record_launch(vulkan, slot, kernel->code, launch, &dispatch);
-    VULKAN_TRY(vkEndCommandBuffer, slot_state->commands);
+    VkCommandBuffer commands = slot_state->commands;
+    VkBuffer work = vulkan->work.handle;
+    const VkBufferCopy upload = {.dstOffset = binding_offset(vulkan, GLSL_BINDING_INPUTS),
+                                 .size = dispatch.input_bytes};
+    const VkBufferCopy download = {.srcOffset = binding_offset(vulkan, GLSL_BINDING_OUTPUTS),
+                                   .size = dispatch.output_bytes};
+    if (begin_launch(vulkan, commands, launch, err) != STATUS_OK)
+        return STATUS_FAILED;
+    if (upload.size)
+        vkCmdCopyBuffer(commands, slot_state->inputs.buffer.handle, work, 1, &upload);
+    vkCmdFillBuffer(commands, work, download.srcOffset, download.size, launch->poison);
+    record_shader(vulkan, slot_state, kernel->code, vulkan->descriptors, &dispatch);
+    vkCmdCopyBuffer(commands, work, slot_state->outputs.buffer.handle, 1, &download);
+    return submit_launch(vulkan, slot, slot_state->outputs.is_staged ? download.size : 0, err);
+}
 
-    const VkSubmitInfo submit = {.sType = VK_STRUCTURE_TYPE_SUBMIT_INFO,
-                                 .commandBufferCount = 1,
-                                 .pCommandBuffers = &slot_state->commands};
-    VULKAN_TRY(vkResetFences, vulkan->device, 1, &slot_state->fence);
-    VULKAN_TRY(vkQueueSubmit, vulkan->queue, 1, &submit, slot_state->fence);
-    readback_expect(vulkan->readback, slot, slot_state->outputs.buffer.mapped,
-                    slot_state->outputs.is_staged ? dispatch.output_bytes : 0);
-    return STATUS_OK;
+static enum status vulkan_export_memory(void *device, size_t bytes, int *file, struct error *err)
+{
+    const struct vulkan *vulkan = device;
+    return buffer_export(&vulkan->adapter, vulkan->device, bytes, file, err);
+}
+
+static enum status vulkan_attach(void *device, unsigned slot, struct device_buffer buffer,
+                                 struct error *err)
+{
+    struct vulkan *vulkan = device;
+    struct slot_state *slot_state = &vulkan->slot_states[slot];
+    if (prepare_slot_state(vulkan, slot_state, err) != STATUS_OK ||
+        (!slot_state->attached_descriptors &&
+         allocate_descriptors(vulkan, &slot_state->attached_descriptors, err) != STATUS_OK))
+        return STATUS_FAILED;
+    return buffer_attach(&vulkan->adapter, vulkan->device, buffer, &slot_state->attached,
+                         &slot_state->attached_pages, err);
+}
+
+/* Passes the attached buffer from one family of queues to another. */
+static void record_ownership(const struct slot_state *slot_state, uint32_t from, uint32_t to)
+{
+    const VkPipelineStageFlags shader = VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT;
+    const VkBufferMemoryBarrier barrier = {
+        .sType = VK_STRUCTURE_TYPE_BUFFER_MEMORY_BARRIER,
+        .srcAccessMask = VK_ACCESS_SHADER_WRITE_BIT,
+        .dstAccessMask = VK_ACCESS_SHADER_READ_BIT | VK_ACCESS_SHADER_WRITE_BIT,
+        .srcQueueFamilyIndex = from,
+        .dstQueueFamilyIndex = to,
+        .buffer = slot_state->attached.handle,
+        .size = VK_WHOLE_SIZE,
+    };
+    vkCmdPipelineBarrier(slot_state->commands, shader, shader, 0, 0, NULL, 1, &barrier, 0, NULL);
+}
+
+static enum status vulkan_submit_attached(void *device, unsigned slot, const struct kernel *kernel,
+                                          const struct launch *launch, uint32_t outputs_offset,
+                                          struct error *err)
+{
+    struct vulkan *vulkan = device;
+    const struct slot_state *slot_state = &vulkan->slot_states[slot];
+    if (readback_status(vulkan->readback, err) != STATUS_OK ||
+        begin_launch(vulkan, slot_state->commands, launch, err) != STATUS_OK)
+        return STATUS_FAILED;
+    write_descriptors(vulkan, slot_state->attached_descriptors, slot_state->attached.handle,
+                      layout_input_bytes(kernel->tape, launch),
+                      (struct piece){outputs_offset, layout_output_bytes(kernel->tape, launch)});
+    record_ownership(slot_state, VK_QUEUE_FAMILY_EXTERNAL, vulkan->adapter.queue_family);
+    record_shader(vulkan, slot_state, kernel->code, slot_state->attached_descriptors,
+                  &(struct glsl_dispatch){.group_count = glsl_group_count(launch)});
+    record_ownership(slot_state, vulkan->adapter.queue_family, VK_QUEUE_FAMILY_EXTERNAL);
+    return submit_launch(vulkan, slot, 0, err);
 }
 
 static enum status vulkan_wait(void *device, unsigned slot, struct error *err)
@@ -505,4 +596,7 @@ const struct backend vulkan_backend = {
     .release = vulkan_release,
     .submit = vulkan_submit,
     .wait = vulkan_wait,
+    .export_memory = vulkan_export_memory,
+    .attach = vulkan_attach,
+    .submit_attached = vulkan_submit_attached,
 };

@@ -20,7 +20,7 @@ struct adapter {
     bool is_nvidia;
     uint32_t queue_family;
     bool can_draw;             /* its queue runs fragment shaders, which may write to buffers */
-    const char *extensions[3]; /* those that we use, of those that it has */
+    const char *extensions[4]; /* those that we use, of those that it has */
     uint32_t extension_count;
 };
 
@@ -62,6 +62,16 @@ enum status buffer_create(const struct adapter *adapter, VkDevice device, size_t
 /* For transfers, over the caller's own memory. If the driver refuses, the buffer stays empty. */
 bool buffer_import(const struct adapter *adapter, VkDevice device, uint8_t *memory, size_t bytes,
                    struct buffer *buffer);
+
+/* As in struct backend. */
+enum status buffer_export(const struct adapter *adapter, VkDevice device, size_t bytes, int *file,
+                          struct error *err);
+
+/* For shaders, over memory that others share. Takes over the file. *pages is used for MEMORY_HOST,
+ * and must outlive the buffer. */
+enum status buffer_attach(const struct adapter *adapter, VkDevice device,
+                          struct device_buffer shared, struct buffer *buffer,
+                          struct mapped_pages *pages, struct error *err);
 
 void buffer_clear(VkDevice device, struct buffer *buffer);
 

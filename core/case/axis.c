@@ -28,11 +28,6 @@ enum {
     SAMPLED_COUNT_BITS = 48,
 };
 
-/* high + low, good to about 105 bits. */
-struct double_double {
-    double high, low;
-};
-
 /* significand * 2^exponent, which cannot overflow. */
 struct wide_number {
     struct double_double significand;
@@ -40,13 +35,7 @@ struct wide_number {
 };
 
 struct spacing {
-    /* A float range is (origin + step * (i - origin_position)) * scale. The origin is the point
-     * nearest zero, so nothing cancels. A random float is (origin + step * [0, 1)) * scale. */
-    struct double_double origin, step;
-    double origin_position, scale;
-
-    /* An integer range moves by step_whole + step_fraction / 2^64. */
-    uint64_t step_whole, step_fraction;
+    struct axis_steps steps;
 
     /* A mixed axis draws from these too. */
     struct axis specials;
@@ -83,15 +72,17 @@ static struct wide_number get_wide_number(mpfr_srcptr value)
     return (struct wide_number){get_double_double(significand), exponent};
 }
 
-static void space_integers(struct spacing *spacing, const struct axis *axis)
+static void space_integers(struct axis_steps *spacing, const struct axis *axis)
 {
     uint64_t low = rank_of_bits(axis->type, axis->low), high = rank_of_bits(axis->type, axis->high);
     uint64_t span = MAX(low, high) - MIN(low, high), steps = axis->count - 1;
-    spacing->step_whole = span / steps;
-    spacing->step_fraction = (uint64_t)((((__uint128_t)(span % steps) << 64) + steps - 1) / steps);
+    __uint128_t step = (((__uint128_t)span << 64) + steps - 1) / steps;
+    step = high < low ? 0 - step : step;
+    spacing->whole = (uint64_t)(step >> 64);
+    spacing->fraction = (uint64_t)step;
 }
 
-static void space_floats(struct spacing *spacing, const struct axis *axis, mpfr_ptr low,
+static void space_floats(struct axis_steps *spacing, const struct axis *axis, mpfr_ptr low,
                          mpfr_ptr high)
 {
     /* Scaling the ends to near 1 keeps huge spans finite and tiny steps precise. */
@@ -201,9 +192,9 @@ static struct spacing *spacing_create(const struct axis *axis)
         return space_geometrically(axis, low, high);
     struct spacing *spacing = g_new0(struct spacing, 1);
     if (type_is_float(axis->type))
-        space_floats(spacing, axis, low, high);
+        space_floats(&spacing->steps, axis, low, high);
     else
-        space_integers(spacing, axis);
+        space_integers(&spacing->steps, axis);
     return spacing;
 }
 
@@ -236,36 +227,12 @@ static const struct spacing *spacing_of(const struct axis *axis)
     return *axis->spacing;
 }
 
-/* SplitMix64's increment and finaliser: word i of a stream needs no state. */
-static const uint64_t golden_gamma = 0x9e3779b97f4a7c15;
-
-PORTABLE uint64_t scramble(uint64_t word)
-{
-    word = (word ^ word >> 30) * 0xbf58476d1ce4e5b9;
-    word = (word ^ word >> 27) * 0x94d049bb133111eb;
-    return word ^ word >> 31;
-}
-
-/* For n below 2^52. Unlike a cast, it vectorises on every processor. */
-PORTABLE double small_to_double(uint64_t n)
-{
-    return double_of_bits(n | bits_of_double(0x1p52)) - 0x1p52;
-}
-
 PORTABLE struct double_double multiply(struct double_double a, struct double_double b)
 {
     double high = a.high * b.high;
     double low = fma(a.high, b.high, -high) + (a.high * b.low + a.low * b.high);
     double sum = high + low;
     return (struct double_double){sum, low - (sum - high)};
-}
-
-PORTABLE double add_and_round(struct double_double a, struct double_double b)
-{
-    double sum = a.high + b.high;
-    double from_b = sum - a.high;
-    double error = (a.high - (sum - from_b)) + (b.high - from_b);
-    return sum + (error + (a.low + b.low));
 }
 
 /* In two steps, since 2^exponent itself may lie beyond a double. */
@@ -304,43 +271,6 @@ static void every_value(const struct axis *axis, uint64_t first, size_t count, u
     count_from(bits_of_rank(type, rank), UINT64_MAX, type_mask(type), falling, bits);
     count_from(bits_of_rank(type, rank + falling), 1, type_mask(type), count - falling,
                bits + falling);
-}
-
-VECTORISED static void float_range(const struct axis *axis, uint64_t first, size_t count,
-                                   uint64_t *bits)
-{
-    const struct spacing *spacing = spacing_of(axis);
-    struct double_double origin = spacing->origin, step = spacing->step;
-    double origin_position = spacing->origin_position, scale = spacing->scale;
-    if (axis->type == TYPE_F64) {
-#pragma omp simd
-        for (size_t i = 0; i < count; i++) {
-            double steps = small_to_double(first + i) - origin_position;
-            double high = step.high * steps;
-            double low = fma(step.high, steps, -high) + step.low * steps;
-            double value = add_and_round(origin, (struct double_double){high, low});
-            bits[i] = bits_of_double(value * scale);
-        }
-        return;
-    }
-#pragma omp simd
-    for (size_t i = 0; i < count; i++) {
-        double steps = small_to_double(first + i) - origin_position;
-        bits[i] = bits_of_double((origin.high + step.high * steps) * scale);
-    }
-    round_doubles(axis->type, count, bits);
-}
-
-static void integer_range(const struct axis *axis, uint64_t first, size_t count, uint64_t *bits)
-{
-    const struct spacing *spacing = spacing_of(axis);
-    uint64_t low = axis->low, mask = type_mask(axis->type);
-    __uint128_t step = (__uint128_t)spacing->step_whole << 64 | spacing->step_fraction;
-    if (rank_of_bits(axis->type, axis->high) < rank_of_bits(axis->type, low))
-        step = 0 - step;
-    __uint128_t value = ((__uint128_t)low << 64 | (uint64_t)1 << 63) + step * first;
-    for (size_t i = 0; i < count; i++, value += step)
-        bits[i] = (uint64_t)(value >> 64) & mask;
 }
 
 /* The nearest integer to a value below 2^64 in magnitude, modulo 2^64. */
@@ -393,58 +323,11 @@ static void logrange(const struct axis *axis, uint64_t first, size_t count, uint
         run = MIN(count - done, POWER_TABLE_SIZE - (first + done) % POWER_TABLE_SIZE);
         logrange_run(axis, first + done, run, bits + done);
     }
-}
-
-static void spaced_values(const struct axis *axis, uint64_t first, size_t count, uint64_t *bits)
-{
-    if (!axis->spacing)
-        count_from(axis->low, 0, UINT64_MAX, count, bits);
-    else if (axis->kind == AXIS_LOGRANGE)
-        logrange(axis, first, count, bits);
-    else if (type_is_float(axis->type))
-        float_range(axis, first, count, bits);
-    else
-        integer_range(axis, first, count, bits);
-    /* Arithmetic would lose the sign of a zero end, or an end that the other one dwarfs. */
+    /* As in with_exact_ends. */
     if (first == 0)
         bits[0] = axis->low;
     if (first + count == axis->count)
         bits[count - 1] = axis->high;
-}
-
-VECTORISED static void random_words(uint64_t counter, uint64_t mask, size_t count, uint64_t *bits)
-{
-#pragma omp simd
-    for (size_t i = 0; i < count; i++)
-        bits[i] = scramble(counter + golden_gamma * i) & mask;
-}
-
-/* All 64 bits of each word count, so that an f64 near zero still has a full significand. */
-VECTORISED static void words_to_floats(const struct axis *axis, size_t count, uint64_t *bits)
-{
-    const struct spacing *spacing = spacing_of(axis);
-    double low = float_to_double(axis->type, axis->low);
-    double high = float_to_double(axis->type, axis->high);
-    double origin = spacing->origin.high, scale = spacing->scale;
-    double coarse = spacing->step.high * 0x1p-32, fine = coarse * 0x1p-32;
-#pragma omp simd
-    for (size_t i = 0; i < count; i++) {
-        double offset = fine * small_to_double(bits[i] & UINT32_MAX);
-        double steps = small_to_double(bits[i] >> 32);
-        double product = coarse * steps;
-        struct double_double moved = {product, fma(coarse, steps, -product) + offset};
-        double value = add_and_round((struct double_double){origin, 0}, moved) * scale;
-        value = value < low ? low : value;
-        bits[i] = bits_of_double(value > high ? high : value);
-    }
-    round_doubles(axis->type, count, bits);
-}
-
-static void words_to_integers(const struct axis *axis, size_t count, uint64_t *bits)
-{
-    uint64_t low = axis->low, mask = type_mask(axis->type), span = (axis->high - low) & mask;
-    for (size_t i = 0; i < count; i++)
-        bits[i] = (low + (uint64_t)(((__uint128_t)bits[i] * span + bits[i]) >> 64)) & mask;
 }
 
 /* Whether the end is as far out as the type goes, and so says nothing of the values' size. */
@@ -461,12 +344,6 @@ bool axis_is_uniform(const struct axis *axis)
     return axis->kind == AXIS_RANDOM ||
            (axis->kind == AXIS_MIXED && !end_is_open(axis->type, axis->low) &&
             !end_is_open(axis->type, axis->high));
-}
-
-/* From 0 to last, both included. */
-static uint64_t word_up_to(uint64_t word, uint64_t last)
-{
-    return (uint64_t)(((__uint128_t)word * last + word) >> 64);
 }
 
 /* Uniform in value. An open end lies reach beyond zero, or beyond the other end. */
@@ -508,50 +385,96 @@ static void words_to_mixture(const struct axis *axis, uint64_t first, size_t cou
     }
 }
 
-static void random_values(const struct domain *domain, uint32_t input, uint64_t first, size_t count,
-                          uint64_t *bits)
+static enum formula_kind formula_kind_of(const struct axis *axis)
+{
+    bool is_float = type_is_float(axis->type);
+    switch (axis->kind) {
+    case AXIS_EVERY_PATTERN:
+        return FORMULA_PATTERNS;
+    case AXIS_EVERY_VALUE:
+        return FORMULA_RANKS;
+    case AXIS_RANGE:
+        return !axis->spacing ? FORMULA_CONSTANT
+               : is_float     ? FORMULA_FLOAT_RANGE
+                              : FORMULA_INTEGER_RANGE;
+    case AXIS_LOGRANGE:
+        return axis->spacing ? FORMULA_NONE : FORMULA_CONSTANT;
+    case AXIS_RANDOM:
+        return !is_float       ? FORMULA_RANDOM_INTEGER
+               : axis->spacing ? FORMULA_RANDOM_FLOAT
+                               : FORMULA_CONSTANT;
+    case AXIS_RANDOM_BITS:
+        return FORMULA_RANDOM_BITS;
+    default:
+        return FORMULA_NONE;
+    }
+}
+
+struct axis_formula domain_formula(const struct domain *domain, uint32_t input)
 {
     const struct axis *axis = &domain->axes[input];
-    uint64_t stream = scramble(scramble(domain->seed) + golden_gamma * (input + 1));
-    bool raw = axis->kind == AXIS_RANDOM_BITS;
-    random_words(stream + golden_gamma * first, raw ? type_mask(axis->type) : UINT64_MAX, count,
-                 bits);
-    if (raw)
-        return;
-    if (axis->kind == AXIS_MIXED)
-        words_to_mixture(axis, first, count, bits);
-    else if (!type_is_float(axis->type))
-        words_to_integers(axis, count, bits);
-    else if (axis->spacing)
-        words_to_floats(axis, count, bits);
+    struct axis_formula formula = {
+        .kind = formula_kind_of(axis),
+        .type = axis->type,
+        .stride = axis->stride,
+        .count = axis->count,
+        .low = axis->low,
+        .high = axis->high,
+        .stream = axis_is_random(axis) ? random_word(scramble(domain->seed), input + 1) : 0,
+    };
+    /* Between -0 and +0, only a range has both. */
+    if (formula.kind == FORMULA_CONSTANT && axis->kind == AXIS_RANDOM)
+        formula.high = formula.low;
+    if (formula.kind == FORMULA_FLOAT_RANGE || formula.kind == FORMULA_INTEGER_RANGE ||
+        formula.kind == FORMULA_RANDOM_FLOAT)
+        formula.steps = spacing_of(axis)->steps;
+    return formula;
+}
+
+/* Inlined for each type and kind, which the loop then knows. */
+PORTABLE void apply_as(enum type type, enum formula_kind kind, struct axis_formula formula,
+                       uint64_t first, size_t count, uint64_t *bits)
+{
+    formula.type = type;
+    formula.kind = kind;
+#pragma GCC ivdep
+    for (size_t i = 0; i < count; i++)
+        bits[i] = axis_formula_bits(formula, first + i);
+}
+
+VECTORISED static void apply_formula(struct axis_formula formula, uint64_t first, size_t count, uint64_t *bits)
+{
+    enum type type = formula.type;
+    if (formula.kind == FORMULA_FLOAT_RANGE)
+        FOR_FLOAT_TYPE(type, apply_as, FORMULA_FLOAT_RANGE, formula, first, count, bits);
+    else if (formula.kind == FORMULA_RANDOM_FLOAT)
+        FOR_FLOAT_TYPE(type, apply_as, FORMULA_RANDOM_FLOAT, formula, first, count, bits);
+    else if (formula.kind == FORMULA_RANDOM_BITS)
+        apply_as(type, FORMULA_RANDOM_BITS, formula, first, count, bits);
     else
-        count_from(axis->low, 0, UINT64_MAX, count, bits);
+        apply_as(type, formula.kind, formula, first, count, bits);
 }
 
 void domain_generate(const struct domain *domain, uint32_t input, uint64_t first, size_t count,
                      uint64_t *bits)
 {
     const struct axis *axis = &domain->axes[input];
-    switch (axis->kind) {
-    case AXIS_EVERY_PATTERN:
+    struct axis_formula formula = domain_formula(domain, input);
+    if (formula.kind == FORMULA_PATTERNS) {
         count_from(first, 1, UINT64_MAX, count, bits);
-        break;
-    case AXIS_EVERY_VALUE:
+    } else if (formula.kind == FORMULA_RANKS) {
         every_value(axis, first, count, bits);
-        break;
-    case AXIS_RANGE:
-    case AXIS_LOGRANGE:
-        spaced_values(axis, first, count, bits);
-        break;
-    case AXIS_RANDOM:
-    case AXIS_RANDOM_BITS:
-    case AXIS_MIXED:
-        random_values(domain, input, first, count, bits);
-        break;
-    case AXIS_VALUES:
-    case AXIS_FILE:
+    } else if (formula.kind != FORMULA_NONE) {
+        apply_formula(formula, first, count, bits);
+    } else if (axis->kind == AXIS_LOGRANGE) {
+        logrange(axis, first, count, bits);
+    } else if (axis->kind == AXIS_MIXED) {
+        formula.kind = FORMULA_RANDOM_BITS;
+        formula.type = TYPE_U64;
+        apply_formula(formula, first, count, bits);
+        words_to_mixture(axis, first, count, bits);
+    } else {
         memcpy(bits, axis->values + first, count * sizeof *bits);
-        break;
     }
 }
 

@@ -213,15 +213,6 @@ bool domain_ramp(const struct domain *domain, uint32_t input, uint64_t first, ui
     return ((ramp->base ^ domain_input(domain, input, first + count - 1)) & sign) == 0;
 }
 
-bool domain_has_only_ramps(const struct domain *domain, uint64_t first, uint64_t count)
-{
-    struct ramp unused;
-    for (uint32_t k = 0; k < domain->axis_count; k++)
-        if (!domain_ramp(domain, k, first, (uint32_t)count, &unused))
-            return false;
-    return true;
-}
-
 static void append_input(GString *text, const char *name, enum type type, uint64_t bits)
 {
     char value[VALUE_TEXT_SIZE];

@@ -2,6 +2,7 @@
  * every machine. Immutable once arranged, so threads may share it. */
 #pragma once
 
+#include "core/case/axis_formula.h"
 #include "core/ir/tape.h"
 #include <glib.h>
 #include <stdbool.h>
@@ -84,6 +85,8 @@ void domain_clear(struct domain *domain);
 /* Whether the points form a picture, row after row: two grid dimensions, or an image. */
 bool domain_is_picture(const struct domain *domain, uint64_t *width, uint64_t *height);
 
+struct axis_formula domain_formula(const struct domain *domain, uint32_t input);
+
 /* Stores the bits at the positions [first, first + count), which lie within the input's axis. */
 void domain_generate(const struct domain *domain, uint32_t input, uint64_t first, size_t count,
                      uint64_t *bits);
@@ -97,7 +100,6 @@ void domain_fill(const struct domain *domain, uint32_t input, uint64_t first, si
 /* Whether those points' bits follow a ramp, whose lane 0 is the point first. */
 bool domain_ramp(const struct domain *domain, uint32_t input, uint64_t first, uint32_t count,
                  struct ramp *ramp);
-bool domain_has_only_ramps(const struct domain *domain, uint64_t first, uint64_t count);
 
 /* "x=1.5 y=2"; the caller frees it. */
 char *domain_point_text(const struct domain *domain, uint64_t point);

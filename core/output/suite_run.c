@@ -108,7 +108,7 @@ enum status suite_run_prepare(struct suite_run *run, const struct run_request *r
     if (status == STATUS_OK)
         status = is_shard ? lock_shard(run, err) : open_folder(run, err);
     if (status == STATUS_OK)
-        status = target_set_start(&workload->targets, workload->suite.specs, err);
+        status = workload_start_targets(workload, err);
     if (status == STATUS_OK)
         status = workload_plan(workload, err);
     if (status == STATUS_OK)

@@ -12,6 +12,7 @@ void pending_block_clear(struct pending_block *pending)
 {
     case_runner_destroy(pending->runner);
     g_free(pending->input_room);
+    g_free(pending->order);
 }
 
 static void prepare_inputs(struct pending_block *pending)
@@ -30,7 +31,7 @@ static void prepare_inputs(struct pending_block *pending)
     }
 }
 
-void pending_block_start(struct pending_block *pending, struct block block)
+void pending_block_take(struct pending_block *pending, struct block block)
 {
     struct job *job = block.job;
     if (job != pending->block.job) {
@@ -40,24 +41,23 @@ void pending_block_start(struct pending_block *pending, struct block block)
     struct case_runner *runner = pending->runner;
     pending->block = block;
     pending->launch = launch_of(block.span.first, span_count(block.span));
-    uint32_t chunks = (pending->launch.count + CHUNK_POINTS - 1) / CHUNK_POINTS;
-    uint32_t groups = chunks * job->spec->expression->output_count;
-    pending->judge_launch = (struct judge_launch){groups, groups * job->report_group_bytes};
     memset(pending->inputs, 0, sizeof pending->inputs);
-    job_needed_programs(job, runner->is_running);
+    memset(runner->is_given, 0, runner->count);
+    pending->has_target = job_needed_programs(job, runner->is_running);
     pending->is_asynchronous = false;
     for (size_t i = 0; i < runner->count; i++)
         pending->is_asynchronous |=
             runner->is_running[i] && target_is_asynchronous(job->programs.all[i].target);
+}
+
+void pending_block_launch(struct pending_block *pending)
+{
+    struct case_runner *runner = pending->runner;
     if (pending->is_asynchronous)
         prepare_inputs(pending);
-    for (size_t i = 0; i < runner->count; i++) {
-        if (runner->is_running[i] && job->judge.kernel)
-            runner_start_judged(runner->runners[i], &pending->launch, pending->inputs, &job->judge,
-                                pending->judge_launch);
-        else if (runner->is_running[i])
+    for (size_t i = 0; i < runner->count; i++)
+        if (runner->is_running[i])
             runner_start(runner->runners[i], &pending->launch, pending->inputs);
-    }
 }
 
 bool pending_block_await(struct pending_block *pending)
@@ -92,8 +92,10 @@ struct thread_judge *thread_judge_create(struct job *job)
         .input_room = g_new(uint64_t, (size_t)job->spec->expression->input_count * CHUNK_POINTS),
         .expected_room = g_new(uint64_t, outputs * CHUNK_POINTS),
     };
-    judge->output.rows = job->judge.kernel ? NULL : judge->sums.rows;
-    judge->output.pairs = judge->sums.pairs;
+    if (job->on_device)
+        judge->audited = (struct block_sums){
+            .rows = g_new0(struct row_tally, rows),
+            .pairs = g_new0(struct pair_tally, outputs * pair_count(tally->target_count))};
     if (tally->plot && plot_needs_marks(tally->plot))
         judge->output.marks = g_new(uint16_t, rows * CHUNK_POINTS);
     return judge;
@@ -106,7 +108,7 @@ void thread_judge_destroy(struct thread_judge *judge)
     judge_destroy(judge->judge);
     void *owned[] = {judge->sums.rows,       judge->sums.pairs,    judge->chunk.results,
                      judge->chunk.baselines, judge->output.chunks, judge->output.marks,
-                     judge->input_room,      judge->expected_room, judge->report_room};
+                     judge->input_room,      judge->expected_room, judge->audited.rows, judge->audited.pairs};
     for (size_t i = 0; i < G_N_ELEMENTS(owned); i++)
         g_free(owned[i]);
     g_free(judge);
@@ -152,15 +154,15 @@ static enum status pass_on_results(const struct pending_block *pending, struct s
     return status;
 }
 
-void thread_judge_plot_errors(const struct thread_judge *judge, struct span span,
-                              const struct chunk *records)
+static void add_errors_to_plot(const struct thread_judge *judge, struct plot *plot)
 {
-    const struct case_tally *tally = judge->job->tally;
+    const struct chunk_inputs *chunk = &judge->chunk;
     const uint16_t *marks = judge->output.marks;
-    for (size_t row = 0; tally->plot && row < tally->config->row_count; row++)
-        if (judge->job->judge.kernel || judge->chunk.results[row])
-            plot_add_errors(tally->plot, (uint32_t)(row / tally->target_count),
-                            row % tally->target_count, span.first, span_count(span), &records[row],
+    size_t targets = judge->job->tally->target_count;
+    for (size_t row = 0; row < judge->job->tally->config->row_count; row++)
+        if (chunk->results[row])
+            plot_add_errors(plot, (uint32_t)(row / targets), row % targets, chunk->first,
+                            chunk->count, &judge->output.chunks[row],
                             marks ? marks + row * CHUNK_POINTS : NULL);
 }
 
@@ -179,8 +181,13 @@ static void add_values_to_plot(const struct thread_judge *judge, struct plot *pl
     }
 }
 
-static bool judge_current_chunk(struct thread_judge *judge)
+static bool judge_into(struct thread_judge *judge, const struct pending_block *pending,
+                       struct span span, const struct block_sums *sums)
 {
+    gather_inputs(judge, pending, span);
+    case_runner_read(pending->runner, span.first - pending->block.span.first, &judge->chunk);
+    judge->output.rows = sums->rows;
+    judge->output.pairs = sums->pairs;
     const struct case_tally *tally = judge->job->tally;
     const struct chunk_inputs *chunk = &judge->chunk;
     bool shows_values = tally->plot && plot_needs_values(tally->plot, chunk->first, chunk->count);
@@ -198,22 +205,22 @@ static bool judge_current_chunk(struct thread_judge *judge)
 bool thread_judge_chunk(struct thread_judge *judge, const struct pending_block *pending,
                         struct span span)
 {
-    gather_inputs(judge, pending, span);
-    case_runner_read(pending->runner, span.first - pending->block.span.first, &judge->chunk);
-    if (!judge_current_chunk(judge))
+    if (!judge_into(judge, pending, span, &judge->sums))
         return false;
-    thread_judge_plot_errors(judge, span, judge->output.chunks);
+    if (judge->job->tally->plot)
+        add_errors_to_plot(judge, judge->job->tally->plot);
     struct error err;
     if (pending->schedule->plan->take_block)
         schedule_check(pending->schedule, pass_on_results(pending, span, &err), &err);
     return true;
 }
 
-bool thread_judge_fetched(struct thread_judge *judge, const struct pending_block *pending,
-                          struct span span, const void *const *planes)
+bool thread_judge_audit(struct thread_judge *judge, const struct pending_block *pending,
+                        struct span span)
 {
-    gather_inputs(judge, pending, span);
-    memcpy(judge->chunk.results, planes,
-           judge->job->spec->expression->output_count * sizeof *planes);
-    return judge_current_chunk(judge);
+    const struct case_tally *tally = judge->job->tally;
+    size_t pairs = tally->spec->expression->output_count * pair_count(tally->target_count);
+    for (size_t pair = 0; pair < pairs; pair++)
+        judge->audited.pairs[pair] = (struct pair_tally){0};
+    return judge_into(judge, pending, span, &judge->audited);
 }

@@ -82,6 +82,19 @@ void case_programs_add_baselines(const struct case_programs *programs, bool *is_
         is_needed[programs->baselines[t]] |= is_needed[t];
 }
 
+static bool may_be_undefined(const struct tape *tape)
+{
+    return !tape->untranslated && tape_may_be_undefined(tape);
+}
+
+bool case_programs_need_undefined(const struct case_programs *programs)
+{
+    for (size_t i = 0; programs->baselines && i < programs->count; i++)
+        if (may_be_undefined(programs->all[i].case_tape))
+            return true;
+    return false;
+}
+
 /* Finds where a baseline that a target computes has no right answer. A device does not say, so the
  * ideal one runs each of the programs' tapes that may be undefined. */
 struct undefined_finder {
@@ -105,8 +118,7 @@ static struct undefined_finder *undefined_finder_create(const struct case_progra
     g_autoptr(GPtrArray) tapes = g_ptr_array_new();
     for (size_t i = 0; programs->baselines && i < programs->count; i++) {
         const struct tape *tape = programs->all[i].case_tape;
-        if (!g_ptr_array_find(tapes, tape, NULL) && !tape->untranslated &&
-            tape_may_be_undefined(tape))
+        if (!g_ptr_array_find(tapes, tape, NULL) && may_be_undefined(tape))
             g_ptr_array_add(tapes, (void *)tape);
     }
     if (tapes->len == 0)
@@ -159,6 +171,7 @@ struct case_runner *case_runner_create(const struct case_programs *programs, uns
         .programs = programs,
         .count = programs->count,
         .is_running = g_new0(bool, programs->count),
+        .is_given = g_new0(bool, programs->count),
         .runners = g_new(struct runner *, programs->count),
         .outputs = g_malloc_n(programs->count, sizeof *runner->outputs),
         .undefined = undefined_finder_create(programs),
@@ -183,6 +196,7 @@ void case_runner_destroy(struct case_runner *runner)
     g_free(runner->unfinished_room);
     g_free(runner->outputs);
     g_free(runner->runners);
+    g_free(runner->is_given);
     g_free(runner->is_running);
     g_free(runner);
 }
@@ -213,6 +227,12 @@ static const uint32_t *find_unfinished(struct case_runner *runner, size_t target
     return either;
 }
 
+bool case_runner_has_target(const struct case_runner *runner, size_t target)
+{
+    const size_t *baselines = runner->programs->baselines;
+    return runner->is_running[target] && (!baselines || runner->is_running[baselines[target]]);
+}
+
 void case_runner_read(struct case_runner *runner, size_t lane, struct chunk_inputs *chunk)
 {
     const struct case_programs *programs = runner->programs;
@@ -223,7 +243,10 @@ void case_runner_read(struct case_runner *runner, size_t lane, struct chunk_inpu
         bool wants_flags = finder && finder->tapes->len == 1 && i == programs->baselines[0] &&
                            programs->all[i].case_tape == finder->tapes->pdata[0] &&
                            programs->spec->baseline == BASELINE_TARGET;
-        if (runner->is_running[i] &&
+        if (runner->is_given[i])
+            target_program_clear_unfinished(&programs->all[i], (void *const *)runner->outputs[i],
+                                            chunk->count);
+        else if (runner->is_running[i] &&
             runner_read(runner->runners[i], lane, chunk->count, chunk->inputs, runner->outputs[i],
                         wants_flags ? finder->flags[0] : NULL))
             has_flags |= wants_flags;
@@ -241,7 +264,7 @@ void case_runner_read(struct case_runner *runner, size_t lane, struct chunk_inpu
         chunk->undefined[k] = finder ? finder->flags[0][k] : NULL;
         for (size_t t = 0; t < programs->shown_count; t++, row++) {
             size_t baseline = programs->baselines ? programs->baselines[t] : t;
-            bool is_in = runner->is_running[t] && runner->is_running[baseline];
+            bool is_in = case_runner_has_target(runner, t);
             chunk->results[row] = is_in ? runner->outputs[t][k] : NULL;
             chunk->baselines[row] = is_in ? runner->outputs[baseline][k] : NULL;
         }

@@ -22,6 +22,9 @@ void case_programs_clear(struct case_programs *programs);
 /* Given is_needed for the shown targets' programs, sets it for their baselines too. */
 void case_programs_add_baselines(const struct case_programs *programs, bool *is_needed);
 
+/* Whether a computed baseline may have no right answer somewhere, which only the host can find. */
+bool case_programs_need_undefined(const struct case_programs *programs);
+
 /* Whether it runs two programs on one target, and so needs both of a thread's slots. */
 static inline bool case_needs_both_slots(const struct case_spec *spec)
 {
@@ -36,6 +39,7 @@ struct case_runner {
     bool *is_running;
     struct runner **runners;
     const void *(*outputs)[TAPE_MAX_OUTPUTS]; /* set by case_runner_read */
+    bool *is_given; /* the caller has set its outputs, and its runner is not read */
 
     /* Private. */
     struct undefined_finder *undefined;
@@ -47,6 +51,9 @@ struct case_runner {
  * the other one if the case needs both. */
 struct case_runner *case_runner_create(const struct case_programs *programs, unsigned slot);
 void case_runner_destroy(struct case_runner *runner);
+
+/* Whether a shown target is running, and its baseline too. */
+bool case_runner_has_target(const struct case_runner *runner, size_t target);
 
 /* Given the count and the inputs of a chunk that starts at this lane of the launch, fills in the
  * rest. chunk has room for each row's result and baseline. */

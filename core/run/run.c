@@ -1,7 +1,7 @@
 /* The threads of a run. A pool compiles every job's kernels, in batches and ahead of need; the
  * others claim blocks from the schedule and judge them until there are no more. */
 #include "core/base/os/signals.h"
-#include "core/run/block.h"
+#include "core/run/device_block.h"
 
 #define PROGRESS_SECONDS 0.1
 #define TIME_SLICE_SECONDS 0.2
@@ -15,22 +15,35 @@ enum {
     MOST_CHUNK_STEPS = 1 << 20, /* points times ops, so that MPFR is done with a chunk in seconds */
 };
 
-/* Programs for one target; or, if there are none, the judge kernel of jobs[0]. */
+/* Programs for one target; or, if there are none, the judge of jobs[0]. */
 struct batch {
+    /* For a judge, a shallow copy of the job's programs, which other threads are compiling. */
+    struct target_program *uncompiled;
     size_t count, nodes;
     struct job *jobs[BATCH_KERNELS];
     struct target_program *programs[BATCH_KERNELS];
 };
 
+static void compile_judge(struct schedule *schedule, struct job *job,
+                          struct target_program *uncompiled)
+{
+    const struct run_plan *plan = schedule->plan;
+    struct case_programs programs = job->programs;
+    programs.all = uncompiled;
+    job->tally = plan->begin_case(plan->context, job->index);
+    job->on_device =
+        device_job_create(&programs, plan, job->tally, spans_count(plan->cases[job->index].points));
+    schedule_compiled(schedule, job);
+}
+
 static void compile_batch(void *batch_pointer, void *schedule)
 {
     g_autofree struct batch *batch = batch_pointer;
+    g_autofree struct target_program *uncompiled = batch->uncompiled;
     if (schedule_has_failed(schedule))
         return;
-    if (batch->count == 0) {
-        job_compile_judge(batch->jobs[0], ((struct schedule *)schedule)->plan);
-        schedule_compiled(schedule, batch->jobs[0]);
-    }
+    if (uncompiled)
+        compile_judge(schedule, batch->jobs[0], uncompiled);
     target_compile(batch->programs, batch->count);
     for (size_t i = 0; i < batch->count; i++)
         schedule_compiled(schedule, batch->jobs[i]);
@@ -44,11 +57,6 @@ static GPtrArray *form_batches(const struct schedule *schedule)
     GPtrArray *batches = g_ptr_array_new();
     g_autofree struct batch **open = g_new0(struct batch *, plan->target_count);
     for (struct job *job = schedule->jobs; job < schedule->jobs + plan->case_count; job++) {
-        if (job_may_suit_device(job, plan)) {
-            g_ptr_array_add(batches,
-                            g_memdup2(&(struct batch){.jobs = {job}}, sizeof(struct batch)));
-            job->compiles_left++;
-        }
         for (size_t i = 0; i < job->programs.count; i++) {
             struct target_program *program = &job->programs.all[i];
             /* Other targets have no compiler to wait for. */
@@ -68,6 +76,13 @@ static GPtrArray *form_batches(const struct schedule *schedule)
             batch->nodes += nodes;
             job->compiles_left++;
         }
+        if (programs_may_suit_device(&job->programs, plan)) {
+            struct batch judge = {
+                g_memdup2(job->programs.all, job->programs.count * sizeof *job->programs.all),
+                .jobs = {job}};
+            g_ptr_array_add(batches, g_memdup2(&judge, sizeof judge));
+            job->compiles_left++;
+        }
     }
     return batches;
 }
@@ -83,7 +98,7 @@ static GThreadPool *start_compiling(struct schedule *schedule)
         schedule_compiled(schedule, job);
     }
     GThreadPool *pool = g_thread_pool_new(compile_batch, schedule,
-                                          (int)MAX(plan->threads, plan->target_count), FALSE, NULL);
+                                          (int)MAX(plan->threads, plan->target_count + 1), FALSE, NULL);
     for (guint i = 0; i < batches->len; i++)
         g_thread_pool_push(pool, batches->pdata[i], NULL);
     return pool;
@@ -166,28 +181,23 @@ static bool judge_on_host(struct run_thread *thread, struct pending_block *pendi
     return true;
 }
 
-/* The same for a job that the device judges. */
-static bool recheck_on_host(struct run_thread *thread, const struct pending_block *pending)
+static void start(struct pending_block *pending, struct block block)
 {
-    if (!pending->is_asynchronous)
-        return false;
-    struct job *job = pending->block.job;
-    struct error err;
-    job_enter(job);
-    bool is_sound = recheck_block(thread->judge, pending, &err) == STATUS_OK;
-    if (!is_sound)
-        job_reject_block(job, thread->schedule, err.message);
-    job_leave(job, thread->schedule, &pending->block.span, 1, &thread->judge->sums);
-    return is_sound;
+    pending_block_take(pending, block);
+    if (pending->has_target && job_is_on_device(block.job))
+        device_block_start(pending);
+    else
+        pending_block_launch(pending);
 }
 
 static void complete(struct run_thread *thread, struct pending_block *pending)
 {
     struct job *job = pending->block.job;
     switch_job(thread, job->retried ? NULL : job);
-    bool goes_on = job->retried        ? pending_block_await(pending)
-                   : job->judge.kernel ? recheck_on_host(thread, pending)
-                                       : judge_on_host(thread, pending);
+    bool goes_on = job->retried            ? pending_block_await(pending)
+                   : job_is_on_device(job) ? pending->has_target &&
+                                                 device_block_complete(thread->judge, pending)
+                                           : judge_on_host(thread, pending);
     if (!goes_on)
         schedule_withdraw(thread->schedule, job);
     schedule_release(thread->schedule, job);
@@ -199,18 +209,18 @@ static void work_from(struct run_thread *thread, struct block block)
 {
     struct pending_block *current = &thread->pending[0];
     struct pending_block *next = &thread->pending[1];
-    pending_block_start(current, block);
+    start(current, block);
     for (bool has_next = true; has_next;) {
         bool looks_ahead =
             current->is_asynchronous && !case_needs_both_slots(current->block.job->spec);
         has_next = looks_ahead && schedule_claim(thread->schedule, false, &block);
         bool is_started = has_next && !case_needs_both_slots(block.job->spec);
         if (is_started)
-            pending_block_start(next, block);
+            start(next, block);
         complete(thread, current);
         has_next = has_next || schedule_claim(thread->schedule, false, &block);
         if (has_next && !is_started)
-            pending_block_start(next, block);
+            start(next, block);
         struct pending_block *done = current;
         current = next;
         next = done;
@@ -262,6 +272,8 @@ enum status run_cases(const struct run_plan *plan, struct error *err)
 
     for (size_t i = 0; i < plan->target_count && schedule_has_failed(&schedule); i++)
         target_abandon(&plan->targets[i]);
+    if (plan->judges && schedule_has_failed(&schedule))
+        judge_devices_abandon(plan->judges);
     for (unsigned i = 0; i < count; i++)
         g_thread_join(threads[i].handle);
     g_thread_pool_free(compilers, FALSE, TRUE);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/judge/case_tally.h"
-#include "core/target/target.h"
+#include "core/target/judge_device.h"
 
 struct run_case {
     const struct case_spec *spec;
@@ -55,6 +55,7 @@ struct run_plan {
 
     unsigned threads;
     enum judge_place judge_place;
+    struct judge_devices *judges; /* for these targets; if NULL, the host judges */
     struct progress_hook progress;
 
     /* These are called from any thread, for different cases at once. A failure

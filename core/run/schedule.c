@@ -62,7 +62,6 @@ static void job_init(struct job *job, const struct run_plan *plan, size_t index)
         .spec = plan->cases[index].spec,
         .programs = case_programs_create(&plan->cases[index], plan->targets, plan->shown_count),
     };
-    job->judge.target = job->programs.all[0].target;
     job->failed_at = g_new0(struct span, job->programs.count);
     g_mutex_init(&job->lock);
     g_cond_init(&job->changed);
@@ -75,7 +74,7 @@ static void job_clear(struct job *job)
         return;
     g_clear_pointer(&job->failed_at, g_free);
     case_programs_clear(&job->programs);
-    target_program_clear(&job->judge);
+    g_clear_pointer(&job->on_device, device_job_destroy);
     g_queue_clear_full(&job->backlog, g_free);
     g_cond_clear(&job->changed);
     g_mutex_clear(&job->lock);
@@ -169,7 +168,9 @@ static void job_begin(struct job *job, const struct run_plan *plan)
     }
     fail_targets(job, plan);
     job->retried = find_target_to_retry(job->tally);
-    job->tally->judged_on_device |= job->judge.kernel && job->tally->targets[0].status == STATUS_OK;
+    for (size_t index = 0; index < programs->shown_count; index++)
+        job->tally->judged_on_device |=
+            job->on_device && job->tally->targets[index].status == STATUS_OK;
     schedule_next_checkpoint(job, plan);
 }
 
@@ -199,7 +200,7 @@ static bool job_end_retry(struct job *job)
 
 static bool has_judge_failed(const struct job *job)
 {
-    return job->judge.kernel && job->tally->device_judge_note;
+    return job->on_device && job->tally->device_judge_note;
 }
 
 /* If the judge kernel has failed, drops it and all that it judged, and returns true. No thread is
@@ -208,7 +209,7 @@ static bool job_drop_failed_judge_kernel(struct job *job)
 {
     if (!has_judge_failed(job))
         return false;
-    target_program_clear(&job->judge);
+    g_clear_pointer(&job->on_device, device_job_destroy);
     case_tally_forget_points(job->tally);
     job->is_cut_short = false;
     return true;
@@ -404,7 +405,7 @@ static uint64_t choose_block_points(const struct job *job, uint64_t count, unsig
 
 static uint64_t largest_block(const struct job *job)
 {
-    return job->judge.kernel ? job->judged_block_points : job->block_points;
+    return job_is_on_device(job) ? job->on_device->block_points : job->block_points;
 }
 
 /* Returns how many points it hands out. */
@@ -433,20 +434,16 @@ static void begin(struct schedule *schedule, struct job *job)
     count_done(schedule, job, spans_count(job->tally->covered));
     if (count > 0)
         g_queue_push_tail(&schedule->active, job);
-    if (count > job->block_points || job->backlog.length > 1)
+    if (count > largest_block(job) || job->backlog.length > 1)
         g_cond_broadcast(&schedule->changed);
     g_mutex_unlock(&schedule->lock);
     if (count == 0)
         finish(schedule, job);
 }
 
-/* Blocks that the device judges are too large for inputs that have to be uploaded. */
 static struct span take_span(struct job *job)
 {
     struct span span = backlog_peek(&job->backlog, largest_block(job));
-    if (job->judge.kernel &&
-        !domain_has_only_ramps(&job->spec->domain, span.first, span_count(span)))
-        span = backlog_peek(&job->backlog, job->block_points);
     backlog_take(&job->backlog, span);
     return span;
 }

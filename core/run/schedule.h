@@ -1,7 +1,7 @@
 /* Inside a run: the state of each case, and which thread does what next. Thread-safe. */
 #pragma once
 
-#include "core/run/case_runner.h"
+#include "core/run/device_job.h"
 
 /* The points of a case that are still to be handed out, in blocks.
  *
@@ -27,9 +27,7 @@ struct job {
     const struct case_spec *spec;
     struct case_programs programs;
     struct span *failed_at;       /* for each program; empty unless it failed on a block */
-    struct target_program judge;  /* has no kernel if the host judges */
-    uint64_t judged_block_points; /* with that kernel, where a block's inputs are all ramps */
-    uint32_t report_group_bytes;  /* what that kernel reports of one output of a chunk */
+    struct device_job *on_device; /* NULL if the host judges */
     struct case_tally *tally;     /* from when it begins */
 
     /* A target that had broken in the stored tally. While it is retried, the job's blocks are run
@@ -50,6 +48,12 @@ struct job {
     bool is_paused, is_cut_short;
     gint64 checkpoint_due_microseconds;
 };
+
+/* Whether its next blocks go to a device's judge. */
+static inline bool job_is_on_device(const struct job *job)
+{
+    return job->on_device && !job->retried;
+}
 
 /* Marks as failed the shown targets that need this program, which failed on these points. */
 void job_fail_program(struct job *job, const struct run_plan *plan, size_t program,
@@ -111,7 +115,7 @@ void job_enter(struct job *job);
 void job_leave(struct job *job, struct schedule *schedule, const struct span *spans,
                size_t span_total, struct block_sums *sums);
 
-/* Notes that a block that the device judged did not pass its recheck, for this reason or because
+/* Notes that a block that the device judged did not pass its audit, for this reason or because
  * the run has stopped. Part of it is in the tally, so no more checkpoints are made of that. */
 void job_reject_block(struct job *job, struct schedule *schedule, const char *reason);
 

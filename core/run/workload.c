@@ -1,6 +1,7 @@
 #include "core/run/workload.h"
 #include "backends/backend.h"
 #include "core/base/os/library.h"
+#include "core/run/device_job.h"
 #include "core/store/encoding.h"
 #include "core/store/shards.h"
 #include "core/target/macros.h"
@@ -18,11 +19,25 @@ enum status workload_load(struct workload *workload, const struct run_request *r
                           struct error *err)
 {
     *workload = (struct workload){.request = request, .started = g_date_time_new_now_utc()};
+    workload->judges =
+        judge_devices_create((unsigned)request->targets.threads, request->targets.timeout_seconds);
     const GPtrArray *paths = request->suite.paths;
     enum status status = target_set_parse(&workload->targets, &request->targets, err);
     for (unsigned i = 0; i < paths->len && status == STATUS_OK; i++)
         status = target_names_check_path(paths->pdata[i], err);
     return status == STATUS_OK ? suite_load(&workload->suite, &request->suite, err) : status;
+}
+
+enum status workload_start_targets(struct workload *workload, struct error *err)
+{
+    const struct run_request *request = workload->request;
+    const GPtrArray *specs = workload->suite.specs;
+    bool may_need_judge = false;
+    for (guint i = 0; i < specs->len && !request->record; i++)
+        may_need_judge |= case_may_suit_device(specs->pdata[i], request->judge_place);
+    if (may_need_judge)
+        judge_devices_anticipate(workload->judges, workload->targets.named);
+    return target_set_start(&workload->targets, specs, err);
 }
 
 static void put_libraries(GString *out, const char *names)
@@ -204,6 +219,7 @@ struct run_plan workload_run_plan(const struct workload *workload, struct progre
         .case_count = workload->share_count,
         .threads = (unsigned)workload->request->targets.threads,
         .judge_place = workload->request->judge_place,
+        .judges = workload->judges,
         .progress = progress,
         .checkpoint_seconds = workload->request->checkpoint_seconds,
     };
@@ -218,6 +234,7 @@ void workload_clear(struct workload *workload)
     g_free(workload->plans);
     g_free(workload->shares);
     g_free(workload->case_of_share);
+    judge_devices_destroy(workload->judges);
     target_set_clear(&workload->targets);
     suite_clear(&workload->suite);
     g_clear_pointer(&workload->started, g_date_time_unref);

@@ -32,6 +32,7 @@ struct workload {
     GDateTime *started;
     struct suite suite;
     struct target_set targets;
+    struct judge_devices *judges;
 
     /* The rest is set by workload_plan. */
     struct tally_header header;
@@ -53,6 +54,9 @@ struct workload {
 enum status workload_load(struct workload *workload, const struct run_request *request,
                           struct error *err);
 void workload_clear(struct workload *workload);
+
+/* As target_set_start, for the suite's cases. */
+enum status workload_start_targets(struct workload *workload, struct error *err);
 
 /* Once its targets have started. */
 enum status workload_plan(struct workload *workload, struct error *err);

@@ -324,9 +324,19 @@ static bool screen_inputs(struct runner *runner, uint8_t *area)
     return false;
 }
 
-void runner_start_judged(struct runner *runner, const struct launch *launch,
-                         const void *const *inputs, const struct target_program *judge,
-                         struct judge_launch judge_launch)
+static bool needs_screen(const struct target_program *program)
+{
+    return program->original && program_reports_unfinished(program) &&
+           !program->case_tape->untranslated;
+}
+
+bool target_program_is_self_contained(const struct target_program *program)
+{
+    bool is_drawn = program->picture.width || (program->original && program->original->needs_fragment);
+    return program->target->worker && !is_drawn && !needs_screen(program);
+}
+
+void runner_start(struct runner *runner, const struct launch *launch, const void *const *inputs)
 {
     const struct target_program *program = runner->program;
     struct worker *worker = program->target->worker;
@@ -342,17 +352,10 @@ void runner_start_judged(struct runner *runner, const struct launch *launch,
         plane += launch->stride * lane_bytes;
     }
     runner->outputs = slot_outputs(worker_slots(worker), runner->slot);
-    if (program->original && program_reports_unfinished(program) &&
-        !program->case_tape->untranslated)
+    if (needs_screen(program))
         runner->is_submitted = screen_inputs(runner, area);
     if (runner->is_submitted)
-        worker_submit(worker, runner->slot, program->kernel, runner->launch,
-                      judge ? judge->kernel : NULL, judge_launch);
-}
-
-void runner_start(struct runner *runner, const struct launch *launch, const void *const *inputs)
-{
-    runner_start_judged(runner, launch, inputs, NULL, (struct judge_launch){0});
+        worker_submit(worker, runner->slot, program->kernel, runner->launch);
 }
 
 /* Reads each series of consecutive points in one call. */
@@ -392,8 +395,7 @@ enum status runner_wait(struct runner *runner, struct error *err)
     return STATUS_OK;
 }
 
-/* What an unfinished point leaves in its outputs is no result, and must not reach a digest.
- * withheld is NULL, or says which points the device did not get. */
+/* withheld is NULL, or says which points the device did not get. */
 static void clear_unfinished(const struct tape *tape, void *const *planes, size_t count,
                              const uint8_t *withheld)
 {
@@ -404,6 +406,13 @@ static void clear_unfinished(const struct tape *tape, void *const *planes, size_
         for (uint32_t k = 0; is_unfinished[i] && k < last; k++)
             plane_set(tape->outputs[k].type, planes[k], i, 0);
     }
+}
+
+void target_program_clear_unfinished(const struct target_program *program, void *const *planes,
+                                     size_t count)
+{
+    if (program_reports_unfinished(program))
+        clear_unfinished(program->tape, planes, count, NULL);
 }
 
 bool runner_read(struct runner *runner, size_t lane, size_t count, const void *const *inputs,
@@ -424,18 +433,6 @@ bool runner_read(struct runner *runner, size_t lane, size_t count, const void *c
         clear_unfinished(program->tape, (void *const *)outputs, count,
                          runner->screen ? screen_withheld(runner->screen) + lane : NULL);
     return is_builtin;
-}
-
-const void *runner_await_report(struct runner *runner, struct error *err)
-{
-    return runner_wait(runner, err) == STATUS_OK ? runner->outputs : NULL;
-}
-
-const void *runner_fetch(struct runner *runner, const struct piece *pieces, size_t count,
-                         struct error *err)
-{
-    worker_submit_fetch(runner->program->target->worker, runner->slot, pieces, count);
-    return runner_await_report(runner, err);
 }
 
 struct planes planes_create(uint32_t port_count, size_t lanes)

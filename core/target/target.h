@@ -86,7 +86,7 @@ struct target_program {
      * the point of its domain that each point stands for, or NULL if they are the same. */
     const struct case_spec *spec;
     const uint64_t *recorded_points;
-    /* In place of a tape, the kernel that judges on the device, as backends/launch.h describes. It
+    /* In place of a tape, the program that judges on the device, as backends/launch.h describes. It
      * is compiled on its own, and is not read afterwards. */
     const char *judge_source;
 
@@ -154,16 +154,13 @@ enum status runner_wait(struct runner *runner, struct error *err);
 bool runner_read(struct runner *runner, size_t lane, size_t count, const void *const *inputs,
                  const void **outputs, uint8_t *const *undefined);
 
-/* Like runner_start, but the outputs stay on the device, where judge judges them. */
-void runner_start_judged(struct runner *runner, const struct launch *launch,
-                         const void *const *inputs, const struct target_program *judge,
-                         struct judge_launch judge_launch);
+/* What an unfinished point leaves in its outputs is no result, and must not reach a digest. This
+ * does to count lanes of a program's outputs what runner_read would. */
+void target_program_clear_unfinished(const struct target_program *program, void *const *planes,
+                                     size_t count);
 
-/* These give the judge's report, and then pieces of the outputs, one after the other. What they
- * return lasts until the next call, and is NULL if the device failed. */
-const void *runner_await_report(struct runner *runner, struct error *err);
-const void *runner_fetch(struct runner *runner, const struct piece *pieces, size_t count,
-                         struct error *err);
+/* Whether its launches need nothing of the host, so that their planes can stay on the device. */
+bool target_program_is_self_contained(const struct target_program *program);
 
 /* A plane for each port, in one allocation. */
 struct planes {

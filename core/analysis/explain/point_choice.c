@@ -225,7 +225,7 @@ enum status point_choice_prepare(struct workload *workload, const struct run_req
     for (size_t i = specs->len; status != STATUS_OK && i-- > 0;)
         status = check_case(request, specs->pdata[i], &place, err);
     if (status == STATUS_OK)
-        status = target_set_start(&workload->targets, specs, err);
+        status = workload_start_targets(workload, err);
     if (status == STATUS_OK && workload->targets.shown_count > 1)
         return error_set(err, STATUS_BAD_INPUT, "explain takes one target, and -t names %zu",
                          workload->targets.shown_count);

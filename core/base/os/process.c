@@ -162,15 +162,38 @@ bool process_attach(int argc, char **argv, int *socket, int *memory_file)
     return true;
 }
 
-ssize_t socket_send(int socket, const void *bytes, size_t size, bool may_block)
+union file_message {
+    struct cmsghdr header;
+    char bytes[CMSG_SPACE(sizeof(int))];
+};
+
+ssize_t socket_send(int socket, const void *bytes, size_t size, int file, bool may_block)
 {
+    union file_message control = {.bytes = {0}};
+    control.header = (struct cmsghdr){
+        .cmsg_len = CMSG_LEN(sizeof file), .cmsg_level = SOL_SOCKET, .cmsg_type = SCM_RIGHTS};
+    memcpy(CMSG_DATA(&control.header), &file, sizeof file);
+    const struct msghdr message = {.msg_iov = &(struct iovec){(void *)bytes, size},
+                                   .msg_iovlen = 1,
+                                   .msg_control = &control,
+                                   .msg_controllen = file < 0 ? 0 : sizeof control};
     return TEMP_FAILURE_RETRY(
-        send(socket, bytes, size, MSG_NOSIGNAL | (may_block ? 0 : MSG_DONTWAIT)));
+        sendmsg(socket, &message, MSG_NOSIGNAL | (may_block ? 0 : MSG_DONTWAIT)));
 }
 
-ssize_t socket_receive(int socket, void *bytes, size_t size, bool may_block)
+ssize_t socket_receive(int socket, void *bytes, size_t size, int *file, bool may_block)
 {
-    return TEMP_FAILURE_RETRY(recv(socket, bytes, size, may_block ? 0 : MSG_DONTWAIT));
+    union file_message control;
+    struct msghdr message = {.msg_iov = &(struct iovec){bytes, size},
+                             .msg_iovlen = 1,
+                             .msg_control = &control,
+                             .msg_controllen = sizeof control};
+    ssize_t received = TEMP_FAILURE_RETRY(
+        recvmsg(socket, &message, MSG_CMSG_CLOEXEC | (may_block ? 0 : MSG_DONTWAIT)));
+    *file = -1;
+    if (received > 0 && CMSG_FIRSTHDR(&message))
+        memcpy(file, CMSG_DATA(&control.header), sizeof *file);
+    return received;
 }
 
 int wakeup_create(void)

@@ -37,9 +37,10 @@ char *process_end_text(int wait_status);
  * False unless process_spawn made the arguments. */
 bool process_attach(int argc, char **argv, int *socket, int *memory_file);
 
-/* These return the number of bytes moved; or -1, and errno says why. They raise no signal. */
-ssize_t socket_send(int socket, const void *bytes, size_t size, bool may_block);
-ssize_t socket_receive(int socket, void *bytes, size_t size, bool may_block);
+/* These return the number of bytes moved; or -1, and errno says why. They raise no signal. A
+ * descriptor may travel with the bytes; file is -1 where none does. */
+ssize_t socket_send(int socket, const void *bytes, size_t size, int file, bool may_block);
+ssize_t socket_receive(int socket, void *bytes, size_t size, int *file, bool may_block);
 
 /* A descriptor by which other threads cut socket_wait short; or -1, and errno says why. */
 int wakeup_create(void);

@@ -1,40 +1,135 @@
-/* The judge as a kernel. The build preprocesses this file after each backend's judge_prelude.h,
- * which defines KERNEL, GLOBAL, SHARED, GROUP, GROUP_COUNT, THREAD, SYNCHRONISE and all that
- * core/base/portable.h would. source.c appends the case_ functions that are declared here. */
+/* The judge as kernels. The build preprocesses this file after each backend's judge_prelude.h,
+ * which defines KERNEL, GLOBAL, SHARED, GROUP, THREAD, SYNCHRONISE, the ATOMIC steps and all that
+ * core/base/portable.h would. source.c defines each CASE_ name ahead of the preprocessed text, and
+ * appends the case_ functions that are declared here. */
 
-/* source.c defines this ahead of the preprocessed text. */
 #define MAY_MEET(op) CASE_HAS_OP(op)
 
+#include "core/case/axis_formula.h"
 #include "core/eval/ball/rules/enclose.h"
 #include "core/judge/device/report.h"
 #include "core/judge/fast_path.h"
+#include "core/judge/pair.h"
+#include "core/judge/plot/bins.h"
 
-struct buffers {
-    GLOBAL const uint32_t *inputs, *outputs;
+#define NOT_UNROLLED _Pragma("unroll 1")
+
+typedef GLOBAL uint8_t *global_bytes;
+
+struct block {
+    struct judge_launch at;
+    global_bytes buffer;
 };
 
-/* What one thread has found in its run. */
-struct run_sums {
+struct row {
+    uint32_t number, type;
+    uint32_t kind;  /* rows of one kind have the same code in case_add */
+    uint32_t value; /* which of its team's values is its baseline */
+    struct row_planes planes;
+};
+
+/* What the reference gives a team at one point. */
+struct enclosed {
+    struct ball values[CASE_TEAM_VALUES];
+    uint64_t exclusion;
+};
+
+/* What one thread has found in its share of a chunk. */
+struct thread_sums {
     struct chunk chunk;           /* but for its counts and its histogram */
+    double square_slack;          /* how far its squares may be off, under an rms tolerance */
     uint64_t counts;              /* as in struct verdict */
     uint64_t low_bins, high_bins; /* a byte for each */
-    uint32_t nonfinite, error_mark, special_mark;
+    uint32_t nonfinite;
 };
 
-PORTABLE uint32_t case_output_count(void);
-PORTABLE bool case_wants_marks(void);
+PORTABLE struct row case_row(uint32_t number);
+PORTABLE uint32_t case_team_row(uint32_t team, uint32_t member);
+/* Calls generate_input for each input. */
+PORTABLE void case_generate(struct block block, uint32_t lane);
+PORTABLE struct enclosed case_enclose(struct block block, uint32_t team, uint32_t lane);
+/* Calls add_point. */
+PORTABLE struct thread_sums case_add(struct thread_sums sums, struct block block, struct row row,
+                                     uint32_t lane, struct ball exact, uint64_t exclusion);
+/* Calls raise_cell or raise_column for each bin of the point. */
+PORTABLE void case_bin(struct block block, global_bytes bins, uint32_t lane, uint32_t mark);
 
-/* Calls run_add for the lanes from first up to end. */
-PORTABLE struct run_sums case_judge_run(struct launch launch, struct buffers buffers,
-                                        uint32_t output, uint32_t first, uint32_t end);
+/* The buffer. */
 
-/* words_before is how many words a point has in the planes before this one. */
-PORTABLE uint64_t read_lane(enum type type, GLOBAL const uint32_t *planes, uint32_t words_before,
-                            uint32_t stride, uint32_t lane)
+PORTABLE GLOBAL uint32_t *plane_at(struct block block, uint32_t plane)
 {
-    GLOBAL const uint32_t *plane = planes + (uint64_t)words_before * stride;
-    return type_lane_bytes(type) == 8 ? ((GLOBAL const uint64_t *)plane)[lane] : plane[lane];
+    return (GLOBAL uint32_t *)block.buffer + (uint64_t)plane * block.at.launch.stride;
 }
+
+PORTABLE uint64_t read_lane(enum type type, struct block block, uint32_t plane, uint32_t lane)
+{
+    GLOBAL const uint32_t *words = plane_at(block, plane);
+    return type_lane_bytes(type) == 8 ? ((GLOBAL const uint64_t *)words)[lane] : words[lane];
+}
+
+PORTABLE bool is_unfinished(struct block block, uint32_t plane, uint32_t lane)
+{
+    return CASE_MAY_BE_UNFINISHED && plane != NOWHERE && plane_at(block, plane)[lane] != 0;
+}
+
+PORTABLE GLOBAL uint16_t *marks_of(struct block block, uint32_t row)
+{
+    return (GLOBAL uint16_t *)(block.buffer + block.at.marks) +
+           (uint64_t)row * block.at.launch.stride;
+}
+
+PORTABLE GLOBAL struct chunk *records_of(struct block block, uint32_t chunk)
+{
+    return (GLOBAL struct chunk *)(block.buffer + block.at.records) + chunk * CASE_ROW_COUNT;
+}
+
+PORTABLE bool is_running(struct block block, uint32_t row)
+{
+    return row != NOWHERE && (block.at.running_targets >> row % CASE_TARGET_COUNT & 1);
+}
+
+PORTABLE uint32_t chunk_end(struct block block, uint32_t chunk)
+{
+    return min((chunk + 1) * (uint32_t)CHUNK_POINTS, block.at.launch.count);
+}
+
+/* Preparing a block. Each group takes a chunk, and a share of the report. */
+
+/* Lanes of padding repeat the last point, on which any loop is as likely to end as on the rest. */
+PORTABLE void generate_input(struct block block, struct axis_formula formula, uint32_t table,
+                             uint32_t plane, uint32_t lane)
+{
+    uint64_t first = block.at.launch.first_point;
+    uint64_t steps = (first + min(lane, block.at.launch.count - 1)) / formula.stride;
+    GLOBAL const uint64_t *values = (GLOBAL const uint64_t *)(block.buffer + table);
+    uint64_t bits = formula.kind == FORMULA_NONE
+                        ? values[(steps - first / formula.stride) % formula.count]
+                        : axis_formula_bits(formula, steps % formula.count);
+    if (type_lane_bytes(formula.type) == 8)
+        ((GLOBAL uint64_t *)plane_at(block, plane))[lane] = bits;
+    else
+        plane_at(block, plane)[lane] = (uint32_t)bits;
+}
+
+KERNEL(CHUNK_THREADS) void judge_prepare(struct judge_launch at, global_bytes buffer)
+{
+    struct block block = {at, buffer};
+    uint32_t first = GROUP * CHUNK_POINTS + THREAD;
+    uint32_t end = min((GROUP + 1) * (uint32_t)CHUNK_POINTS, at.launch.stride);
+    NOT_UNROLLED
+    for (uint32_t lane = first; lane < end; lane += CHUNK_THREADS) {
+        case_generate(block, lane);
+        for (uint32_t plane = CASE_INPUT_WORDS; plane < CASE_PLANE_WORDS; plane++)
+            plane_at(block, plane)[lane] = at.launch.poison;
+    }
+    uint32_t threads = (at.launch.count + CHUNK_POINTS - 1) / CHUNK_POINTS * CHUNK_THREADS;
+    NOT_UNROLLED
+    for (uint32_t word = at.records / 4 + GROUP * CHUNK_THREADS + THREAD; word < at.end / 4;
+         word += threads)
+        ((GLOBAL uint32_t *)buffer)[word] = 0;
+}
+
+/* Judging. Each group takes a chunk of one team's rows. */
 
 PORTABLE struct rule rule_of(int op, int type, int operand_type, bool is_precise,
                              bool operand_is_double)
@@ -53,15 +148,8 @@ PORTABLE struct ball enclose_library_op(struct rule rule, struct ball a, struct 
                             rule.is_precise ? 0.0 : library_call(rule.op, a.head, b.head));
 }
 
-PORTABLE struct run_sums run_empty(void)
+PORTABLE struct chunk chunk_add_errors(struct chunk chunk, enum type type, struct errors e)
 {
-    struct run_sums sums = {chunk_empty(), 0, 0, 0, 0, 0, 0};
-    return sums;
-}
-
-PORTABLE struct run_sums run_add_errors(struct run_sums sums, enum type type, struct errors e)
-{
-    struct chunk chunk = sums.chunk;
     chunk.ulp_sum += fabs(e.signed_ulp);
     chunk.signed_ulp_sum += e.signed_ulp;
     int own_scale = type == TYPE_F64 ? square_scale_of(e.abs) : square_scale_of(1.0);
@@ -75,15 +163,11 @@ PORTABLE struct run_sums run_add_errors(struct run_sums sums, enum type type, st
     chunk.rel_ceiling = greater(chunk.rel_ceiling, e.rel + e.rel_slack);
     chunk.lowest_signed_ulp = fmin(chunk.lowest_signed_ulp, (float)e.signed_ulp);
     chunk.highest_signed_ulp = fmax(chunk.highest_signed_ulp, (float)e.signed_ulp);
-    sums.chunk = chunk;
-    return sums;
+    return chunk;
 }
 
-/* A result that may be the poison, or may come of flushing an input, is left to the host. */
-PORTABLE struct run_sums run_add(struct run_sums sums, struct criteria criteria, enum type type,
-                                 uint64_t point, uint64_t exclusion, struct ball exact,
-                                 uint64_t got, uint32_t poison, bool has_finite_inputs,
-                                 bool has_subnormal_input)
+PORTABLE struct verdict verdict_in_tiers(struct criteria criteria, enum type type,
+                                         struct ball exact, uint64_t got)
 {
     struct ball result = ball_of_bits(type, got);
     struct verdict verdict = {COUNTED(COUNT_UNRESOLVED)};
@@ -91,32 +175,61 @@ PORTABLE struct run_sums run_add(struct run_sums sums, struct criteria criteria,
         verdict = verdict_of(criteria, compare_ordinary(type, exact, result.head));
     if (verdict.counts == COUNTED(COUNT_UNRESOLVED))
         verdict = judge_point(criteria, exact, result);
+    return verdict;
+}
+
+/* A result that may be the poison, or may come of flushing an input, is left to the host. So is a
+ * point that a target has not finished. */
+PORTABLE struct thread_sums add_point(struct thread_sums sums, struct block block, struct row row,
+                                      uint32_t lane, struct ball exact, uint64_t exclusion,
+                                      struct criteria criteria, enum type type,
+                                      bool has_finite_inputs, bool has_subnormal_input)
+{
+    bool has_no_result = is_unfinished(block, row.planes.unfinished, lane);
+    uint64_t got = has_no_result ? 0 : read_lane(type, block, row.planes.results, lane);
+    if (CASE_HAS_BASELINE_PLANES)
+        exact = ball_of_bits(type, read_lane(type, block, row.planes.baseline, lane));
+
+    /* An rms needs the whole sum to be precise, and not each point. Only f64's sums have scales. */
+    bool sums_slack = criteria.rms_limit >= 0 && type != TYPE_F64;
+    criteria.rms_limit = sums_slack ? -1 : criteria.rms_limit;
+    struct verdict verdict = verdict_in_tiers(criteria, type, exact, got);
     bool is_nonfinite = !bits_are_finite(type, got) & has_finite_inputs & (exclusion == 0);
     sums.nonfinite += is_nonfinite;
     verdict.counts |= is_nonfinite & criteria.nonfinite_is_over ? COUNTED(COUNT_OVER) : 0;
     verdict = verdict_with_exclusion(exclusion, verdict);
     int bin = histogram_bin(verdict.errors);
-    if (bin < 0 || (uint32_t)got == poison ||
+    if (bin < 0 || (uint32_t)got == block.at.launch.poison || has_no_result ||
+        is_unfinished(block, row.planes.baseline_unfinished, lane) ||
         (criteria.allows_flush && has_subnormal_input && verdict.counts & COUNTED(COUNT_DIFFER)))
         verdict.counts = COUNTED(COUNT_UNRESOLVED);
-    sums.chunk.digest += digest_term(type, point, got);
+
+    sums.chunk.digest += digest_term(type, block.at.launch.first_point + lane, got);
     sums.counts += verdict.counts;
-    if (case_wants_marks()) {
-        uint32_t mark = mark_of_verdict(verdict.counts, verdict.errors.signed_ulp);
-        bool is_special = (verdict.counts & (COUNTED_WITHOUT_ERRORS | COUNTED(COUNT_FLUSHED))) != 0;
-        sums.error_mark = max(sums.error_mark, is_special ? 0U : mark);
-        sums.special_mark = max(sums.special_mark, is_special ? mark : 0U);
-    }
+    if (CASE_HAS_MARKS)
+        marks_of(block, row.number)[lane] =
+            (uint16_t)(exclusion == COUNTED(COUNT_EXCUSED)
+                           ? (uint32_t)MARK_LEFT_OUT
+                           : mark_of_verdict(verdict.counts, verdict.errors.signed_ulp));
     if (verdict.counts & COUNTED_WITHOUT_ERRORS)
         return sums;
     if (bin < 8)
         sums.low_bins += (uint64_t)1 << 8 * bin;
     else
         sums.high_bins += (uint64_t)1 << 8 * (bin - 8);
-    return run_add_errors(sums, type, verdict.errors);
+    struct errors e = verdict.errors;
+    if (sums_slack)
+        sums.square_slack += e.abs_slack * (2 * e.abs + e.abs_slack);
+    sums.chunk = chunk_add_errors(sums.chunk, type, e);
+    return sums;
 }
 
-PORTABLE struct chunk chunk_of_run(struct run_sums sums)
+struct part {
+    struct chunk chunk;
+    double square_slack;
+};
+
+PORTABLE struct part part_of_sums(struct thread_sums sums)
 {
     UNROLLED
     for (int byte = 0; byte < 8; byte++) {
@@ -125,7 +238,8 @@ PORTABLE struct chunk chunk_of_run(struct run_sums sums)
         sums.chunk.histogram[byte + 8] = (uint8_t)(sums.high_bins >> 8 * byte);
     }
     sums.chunk.counts[COUNT_NONFINITE] = (uint16_t)sums.nonfinite;
-    return sums.chunk;
+    struct part part = {sums.chunk, sums.square_slack};
+    return part;
 }
 
 /* Inputs, results and enclosures all pass through subnormals, which a driver may flush whatever it
@@ -138,32 +252,201 @@ PORTABLE bool keeps_subnormals(uint32_t steps)
            bits_of_double(double_of_bits(steps) * 3) == 3 * steps;
 }
 
-KERNEL void judge_kernel(struct launch launch, GLOBAL const uint32_t *inputs,
-                         GLOBAL const uint32_t *outputs, GLOBAL struct chunk *report)
+union team_memory {
+    /* What each member has enclosed, for all of them to judge. */
+    struct {
+        struct ball values[CASE_TEAM_ROWS][CASE_TEAM_VALUES][ROW_THREADS];
+        uint64_t exclusions[CASE_TEAM_ROWS][ROW_THREADS];
+    } points;
+    struct part parts[CASE_TEAM_ROWS][ROW_THREADS / 2];
+};
+
+/* A member of a team is ROW_THREADS threads, which hold the sums of one row. The members take turns
+ * at the points to enclose, so that each point is enclosed once and no thread idles. */
+KERNEL(CASE_TEAM_ROWS *ROW_THREADS)
+void judge_results(struct judge_launch at, global_bytes buffer)
 {
-    uint32_t group = GROUP;
-    uint32_t thread = THREAD;
-    uint32_t first = group / case_output_count() * CHUNK_POINTS + thread * JUDGE_RUN_POINTS;
-    struct buffers buffers = {inputs, outputs};
-    struct run_sums sums = case_judge_run(launch, buffers, group % case_output_count(), first,
-                                          min(first + (uint32_t)JUDGE_RUN_POINTS, launch.count));
-    if (case_wants_marks()) {
-        struct run_marks marks = {(uint16_t)sums.error_mark, (uint16_t)sums.special_mark};
-        ((GLOBAL struct run_marks *)(report + GROUP_COUNT))[group * JUDGE_GROUP_SIZE + thread] =
-            marks;
+    SHARED union team_memory memory;
+    struct block block = {at, buffer};
+    uint32_t chunk = GROUP / CASE_TEAM_COUNT, team = GROUP % CASE_TEAM_COUNT;
+    uint32_t member = THREAD / ROW_THREADS % CASE_TEAM_ROWS, thread = THREAD % ROW_THREADS;
+    uint32_t number = case_team_row(team, member), end = chunk_end(block, chunk);
+    bool has_row = is_running(block, number);
+    struct row row = case_row(number == NOWHERE ? 0 : number);
+
+    struct thread_sums sums = {chunk_empty(), 0, 0, 0, 0, 0};
+    NOT_UNROLLED
+    for (uint32_t start = chunk * CHUNK_POINTS; start < end;
+         start += CASE_TEAM_ROWS * ROW_THREADS) {
+        struct enclosed own =
+            case_enclose(block, team, min(start + member * ROW_THREADS + thread, end - 1));
+        if (CASE_TEAM_ROWS > 1) {
+            UNROLLED
+            for (int k = 0; k < CASE_TEAM_VALUES; k++)
+                memory.points.values[member][k][thread] = own.values[k];
+            memory.points.exclusions[member][thread] = own.exclusion;
+            SYNCHRONISE();
+        }
+        NOT_UNROLLED
+        for (uint32_t turn = 0; turn < CASE_TEAM_ROWS; turn++) {
+            uint32_t lane = start + turn * ROW_THREADS + thread;
+            if (CASE_TEAM_ROWS > 1) {
+                own.values[0] = memory.points.values[turn][row.value][thread];
+                own.exclusion = CASE_HAS_EXCLUSIONS ? memory.points.exclusions[turn][thread] : 0;
+            }
+            if (has_row && lane < end)
+                sums = case_add(sums, block, row, lane, own.values[0], own.exclusion);
+        }
+        if (CASE_TEAM_ROWS > 1)
+            SYNCHRONISE();
     }
 
     /* Always in this order, so that the sums repeat. */
-    SHARED struct chunk parts[JUDGE_GROUP_SIZE];
-    parts[thread] = chunk_of_run(sums);
-#pragma unroll 1
-    for (uint32_t reach = JUDGE_GROUP_SIZE / 2; reach > 0; reach /= 2) {
+    struct part part = part_of_sums(sums);
+    NOT_UNROLLED
+    for (uint32_t reach = ROW_THREADS / 2; reach > 0; reach /= 2) {
+        if (thread >= reach && thread < 2 * reach)
+            memory.parts[member][thread - reach] = part;
         SYNCHRONISE();
-        if (thread < reach)
-            parts[thread] = chunk_join(parts[thread], parts[thread + reach]);
+        if (thread < reach) {
+            part.chunk = chunk_join(part.chunk, memory.parts[member][thread].chunk);
+            part.square_slack += memory.parts[member][thread].square_slack;
+        }
+        SYNCHRONISE();
     }
-    if (thread == 0)
-        report[group] = parts[0];
-    if (thread == 0 && group == 0 && !keeps_subnormals(launch.count % 256 + 1))
-        report[0].counts[COUNT_UNRESOLVED] = JUDGE_FLUSHES;
+    if (part.square_slack > 0x1p-10 * part.chunk.square_sums[square_scale_of(1.0)])
+        part.chunk.counts[COUNT_UNRESOLVED] |= 1;
+    if (GROUP == 0 && THREAD == 0 && !keeps_subnormals(at.launch.count % 256 + 1))
+        part.chunk.counts[COUNT_UNRESOLVED] = JUDGE_FLUSHES;
+    if (thread == 0 && number != NOWHERE)
+        records_of(block, chunk)[number] = part.chunk;
+}
+
+/* Comparing targets. Each group takes a chunk of one pair. */
+
+PORTABLE struct pair_record pair_join(struct pair_record a, struct pair_record b)
+{
+    if (b.max_steps > a.max_steps || (b.max_steps == a.max_steps && b.steps_point < a.steps_point)) {
+        a.max_steps = b.max_steps;
+        a.steps_point = b.steps_point;
+    }
+    a.first_mismatch = b.first_mismatch < a.first_mismatch ? b.first_mismatch : a.first_mismatch;
+    a.differ += b.differ;
+    a.mismatch += b.mismatch;
+    a.measured += b.measured;
+    /* Squares move to the greater scale. Two scales up, they are too small to matter. */
+    int a_scale = square_scale_of(a.max_abs), b_scale = square_scale_of(b.max_abs);
+    if (a_scale != b_scale) {
+        double factor = a_scale + b_scale == 2 ? 0.0 : power_of_two(square_scale_exponent(2));
+        a.squares = a_scale < b_scale ? a.squares * factor * factor : a.squares;
+        b.squares = b_scale < a_scale ? b.squares * factor * factor : b.squares;
+    }
+    a.squares += b.squares;
+    a.max_abs = greater(a.max_abs, b.max_abs);
+    return a;
+}
+
+PORTABLE struct pair_record compare_rows(enum type type, struct block block, struct row a,
+                                         struct row b, uint32_t chunk)
+{
+    struct pair_record sum = {0, 0.0, 0.0, 0, 0, 0, NOWHERE, NOWHERE};
+    uint32_t first = chunk * CHUNK_POINTS, end = chunk_end(block, chunk);
+#pragma unroll 4
+    for (uint32_t lane = first + THREAD; lane < end; lane += ROW_THREADS) {
+        uint64_t x = read_lane(type, block, a.planes.results, lane);
+        uint64_t y = read_lane(type, block, b.planes.results, lane);
+        if (CASE_HAS_ONLY && (marks_of(block, a.number)[lane] == MARK_LEFT_OUT ||
+                              marks_of(block, b.number)[lane] == MARK_LEFT_OUT))
+            continue;
+        if (x == y) {
+            sum.measured++;
+            continue;
+        }
+        struct difference d = difference_of(type, sign_to_flip(type), x, y);
+        uint16_t point = (uint16_t)(lane - first);
+        double scaled = d.abs * power_of_two(square_scale_exponent(square_scale_of(d.abs)));
+        struct pair_record own = {d.steps,     d.abs,       scaled * scaled,
+                                  d.mismatch || d.steps > 0, d.mismatch, !d.mismatch,
+                                  d.mismatch ? point : (uint16_t)NOWHERE, point};
+        sum = pair_join(sum, own);
+    }
+    return sum;
+}
+
+KERNEL(ROW_THREADS) void judge_pairs(struct judge_launch at, global_bytes buffer)
+{
+    SHARED struct pair_record parts[ROW_THREADS];
+    if (CASE_TARGET_COUNT == 1)
+        return;
+    struct block block = {at, buffer};
+    uint32_t pairs = max(CASE_TARGET_COUNT * (CASE_TARGET_COUNT - 1) / 2, 1);
+    uint32_t outputs = CASE_ROW_COUNT / CASE_TARGET_COUNT;
+    uint32_t first_row = GROUP / pairs % outputs * CASE_TARGET_COUNT, a = GROUP % pairs, b = 1;
+    for (; a >= b; b++)
+        a -= b;
+    struct row row_a = case_row(first_row + a), row_b = case_row(first_row + b);
+    struct pair_record sum = {0, 0.0, 0.0, 0, 0, 0, NOWHERE, NOWHERE};
+    UNROLLED
+    for (int type = 0; type < TYPE_COUNT; type++)
+        if ((CASE_OUTPUT_TYPES >> type & 1) && row_a.type == (uint32_t)type &&
+            is_running(block, a) && is_running(block, b))
+            sum = compare_rows((enum type)type, block, row_a, row_b, GROUP / pairs / outputs);
+
+    NOT_UNROLLED
+    for (uint32_t reach = ROW_THREADS / 2; reach > 0; reach /= 2) {
+        parts[THREAD] = sum;
+        SYNCHRONISE();
+        if (THREAD < reach)
+            sum = pair_join(sum, parts[THREAD + reach]);
+        SYNCHRONISE();
+    }
+    if (THREAD == 0)
+        ((GLOBAL struct pair_record *)(buffer + at.pairs))[GROUP] = sum;
+}
+
+/* Binning marks for the plot. Each group takes a chunk of one row. */
+
+/* Bins soon stop rising, so nearly every call only reads. A stale word is only ever too low. */
+PORTABLE void raise_word(GLOBAL uint32_t *word, uint32_t value)
+{
+    if (*word < value)
+        ATOMIC_MAX(word, value);
+}
+
+PORTABLE void raise_cell(struct block block, global_bytes bins, uint64_t bin, uint32_t mark)
+{
+    GLOBAL struct cell_words *cell = (GLOBAL struct cell_words *)bins + (bin - block.at.first_bin);
+    raise_word(mark_is_error((uint16_t)mark) ? &cell->error : &cell->special, mark);
+}
+
+PORTABLE void raise_column(global_bytes bins, uint64_t bin, uint32_t mark, bool is_sample)
+{
+    GLOBAL struct column_words *column = (GLOBAL struct column_words *)bins + bin;
+    if (!mark_is_error((uint16_t)mark)) {
+        uint32_t kind = 1U << plot_kind_of_mark((uint16_t)mark);
+        if (!(column->kinds & kind))
+            ATOMIC_OR(&column->kinds, kind);
+        return;
+    }
+    float error = mark_error(mark);
+    raise_word(&column->lowest_key, ~float_key(error));
+    raise_word(&column->highest_key, float_key(error));
+    if (is_sample)
+        ATOMIC_ADD(&column->histogram[density_bin(error)], 1U);
+}
+
+KERNEL(CHUNK_THREADS) void judge_bins(struct judge_launch at, global_bytes buffer)
+{
+    struct block block = {at, buffer};
+    uint32_t chunk = GROUP / CASE_ROW_COUNT, row = GROUP % CASE_ROW_COUNT;
+    bool is_wanted = CASE_BIN_BYTES > 0 && is_running(block, row);
+    for (uint32_t other = 0; is_wanted && other < CASE_ROW_COUNT; other++)
+        is_wanted = records_of(block, chunk)[other].counts[COUNT_UNRESOLVED] == 0;
+    global_bytes bins = buffer + at.bins + row * at.bin_count * CASE_BIN_BYTES;
+    NOT_UNROLLED
+    for (uint32_t lane = chunk * CHUNK_POINTS + THREAD; is_wanted && lane < chunk_end(block, chunk);
+         lane += CHUNK_THREADS) {
+        uint32_t mark = marks_of(block, row)[lane];
+        case_bin(block, bins, lane, mark == MARK_LEFT_OUT ? (uint32_t)MARK_EXCUSED : mark);
+    }
 }

@@ -1,14 +1,9 @@
-/* The device's judge is a kernel that judges another kernel's results where they lie. See
+/* The device's judge is a program that judges other kernels' results where they lie. See
  * backends/launch.h for how it is run, and report.h for what it gives. */
 #pragma once
 
-#include "core/judge/config.h"
+#include "core/judge/device/plan.h"
 
-/* Whether the judge can be written in this backend's language. */
-bool device_judge_suits_backend(const char *backend);
-
-/* Whether the device can judge this configuration, and will not take too long to compile. */
-bool device_judge_suits_config(const struct judge_config *config);
-
-/* The caller frees it. */
-char *device_judge_source(const char *backend, const struct judge_config *config, bool wants_marks);
+/* tally is the one that the plan was made for. The caller frees the result. */
+char *device_judge_source(const struct judge_dialect *dialect, const struct device_plan *plan,
+                          const struct case_tally *tally);

@@ -8,6 +8,7 @@
 #include "core/judge/host/loops.h"
 #include "core/ir/plane.h"
 #include "core/judge/fast_path.h"
+#include "core/judge/pair.h"
 
 #include <string.h>
 
@@ -223,36 +224,6 @@ static bool fast_path(const struct criteria *criteria, enum type type, const str
 }
 
 /* Pairs of targets. */
-
-struct difference {
-    bool mismatch;
-    uint64_t steps; /* how many values apart; 0 for a mismatch */
-    double abs;
-};
-
-/* With this bit flipped, integers order as unsigned ones do. */
-static uint64_t sign_to_flip(enum type type)
-{
-    return type_is_signed_integer(type) ? type_sign_bit(type) : 0;
-}
-
-PORTABLE struct difference difference_of(enum type type, uint64_t sign, uint64_t a, uint64_t b)
-{
-    if (!type_is_float(type)) {
-        uint64_t steps =
-            (a ^ sign) > (b ^ sign) ? (a ^ sign) - (b ^ sign) : (b ^ sign) - (a ^ sign);
-        return (struct difference){false, steps, ball_of_integer(TYPE_U64, steps).head};
-    }
-    double x = float_to_double(type, a);
-    double y = float_to_double(type, b);
-    int64_t a_size = float_magnitude(type, a);
-    int64_t b_size = float_magnitude(type, b);
-    uint64_t steps = (a ^ b) & type_sign_bit(type) ? (uint64_t)a_size + (uint64_t)b_size
-                                                   : (uint64_t)ABS(a_size - b_size);
-    bool both_finite = MAX(a_size, b_size) < (int64_t)float_overflow_bits(type);
-    return (struct difference){!both_finite & (x != y) & ((x == x) | (y == y)),
-                               both_finite ? steps : 0, both_finite ? fabs(x - y) : 0};
-}
 
 /* The first lane that mismatches, or, if steps is not zero, that is so many steps apart. */
 static uint64_t find_point(struct pair_planes p, uint64_t steps)

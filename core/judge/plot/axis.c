@@ -4,17 +4,6 @@
 #include "core/ir/plane.h"
 #include "core/judge/chunk.h"
 
-PORTABLE double rank_of(enum type type, uint64_t bits)
-{
-    double magnitude = (double)(int64_t)(bits & (type_sign_bit(type) - 1));
-    return double_of_bits(bits_of_double(magnitude) | bits >> (type_bits(type) - 1) << 63);
-}
-
-PORTABLE double coordinate_of(enum type type, enum plot_spacing spacing, uint64_t bits)
-{
-    return spacing == SPACING_ORDINAL ? rank_of(type, bits) : number_of(type, bits);
-}
-
 static void span_listed_values(struct plot_axis *axis)
 {
     axis->low = INFINITY;
@@ -44,7 +33,7 @@ static void space_by_value(struct plot_axis *axis)
         }
     } else if (type_is_float(type)) {
         axis->spacing = SPACING_ORDINAL;
-        axis->low = rank_of(type, type_mask(type));
+        axis->low = signed_rank(type, type_mask(type));
         axis->high = -axis->low;
     } else {
         uint64_t lowest = type_is_signed_integer(type) ? type_sign_bit(type) : 0;
@@ -90,16 +79,9 @@ struct plot_axis plot_axis_of_side(const struct domain *domain, uint64_t stride,
     return axis;
 }
 
-static uint32_t input_of(const struct plot_axis *axis)
+uint32_t plot_axis_input(const struct plot_axis *axis)
 {
     return (uint32_t)(axis->source - axis->domain->axes);
-}
-
-PORTABLE double share_between(double low, double high, double coordinate)
-{
-    /* Halved, so that the width of f64's whole range does not overflow. */
-    double share = (coordinate / 2 - low / 2) / (high / 2 - low / 2);
-    return isnan(share) ? 0.5 : CLAMP(share, 0, 1);
 }
 
 static void bin_by_position(const struct plot_axis *axis, uint64_t first, size_t count,
@@ -134,10 +116,8 @@ VECTORISED static void bin_by_value(const struct plot_axis *axis, const void *pl
     double low = axis->low, high = axis->high;
     int32_t bin_count = (int32_t)axis->bins;
 #pragma omp simd
-    for (size_t i = 0; i < count; i++) {
-        int32_t bin = (int32_t)(share_between(low, high, coordinates[i]) * bin_count);
-        bins[i] = MIN(bin, bin_count - 1);
-    }
+    for (size_t i = 0; i < count; i++)
+        bins[i] = bin_of_coordinate(low, high, bin_count, coordinates[i]);
 }
 
 void plot_axis_bin_points(const struct plot_axis *axis, uint64_t first, size_t count,
@@ -148,7 +128,7 @@ void plot_axis_bin_points(const struct plot_axis *axis, uint64_t first, size_t c
         return;
     }
     g_autofree void *plane = g_malloc(count * sizeof(uint64_t));
-    domain_fill(axis->domain, input_of(axis), first, count, plane);
+    domain_fill(axis->domain, plot_axis_input(axis), first, count, plane);
     bin_by_value(axis, plane, count, bins);
 }
 
@@ -185,7 +165,7 @@ uint32_t plot_axis_stored_bin(const struct plot_axis *axis, uint32_t drawn_bin)
 double plot_axis_share_of_point(const struct plot_axis *axis, uint64_t point)
 {
     if (axis->spacing != SPACING_POSITION) {
-        uint64_t bits = domain_input(axis->domain, input_of(axis), point);
+        uint64_t bits = domain_input(axis->domain, plot_axis_input(axis), point);
         return share_between(axis->low, axis->high,
                              coordinate_of(axis->source->type, axis->spacing, bits));
     }
@@ -196,7 +176,7 @@ double plot_axis_share_of_point(const struct plot_axis *axis, uint64_t point)
 uint64_t plot_axis_bits_at(const struct plot_axis *axis, uint64_t drawn_position)
 {
     uint64_t position = stored_index(axis, drawn_position, axis->count);
-    return domain_input(axis->domain, input_of(axis), position * axis->stride);
+    return domain_input(axis->domain, plot_axis_input(axis), position * axis->stride);
 }
 
 static double ordered_number(enum type type, uint64_t bits)

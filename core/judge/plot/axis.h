@@ -2,12 +2,7 @@
 #pragma once
 
 #include "core/case/domain.h"
-
-enum plot_spacing {
-    SPACING_POSITION, /* by position on the domain's axis */
-    SPACING_LINEAR,   /* by value, for points that come in no order */
-    SPACING_ORDINAL,  /* likewise, but by rank among the type's values: each binade as wide */
-};
+#include "core/judge/plot/bins.h"
 
 struct plot_axis {
     const struct domain *domain;
@@ -23,6 +18,9 @@ struct plot_axis plot_axis_of_input(const struct domain *domain, uint32_t input,
 
 /* One side of a 2-D domain, with a bin for each position. */
 struct plot_axis plot_axis_of_side(const struct domain *domain, uint64_t stride, uint64_t count);
+
+/* The number of its source among the inputs. */
+uint32_t plot_axis_input(const struct plot_axis *axis);
 
 void plot_axis_set_span(struct plot_axis *axis, uint64_t span);
 

@@ -10,7 +10,6 @@
 enum {
     LANES = 32,                /* loops of a multiple of this become vector instructions */
     SHORTEST_FOLD = 64,        /* narrow rows are folded several at a time */
-    DENSITY_SAMPLES = 1 << 20, /* enough to shade a thousand columns */
     MAX_CELLS = 1 << 25,       /* over all layers: 256 MiB with their values */
     MAX_PICTURE_SIDE = 8192,
     MAX_PICTURE_CELLS = 1 << 24, /* a larger grid is binned ... */
@@ -183,14 +182,6 @@ static void reduce_row(struct plot_cell *cells, GMutex *lock, const struct plot_
     g_mutex_unlock(lock);
 }
 
-/* A key orders as its float does, and is never 0. Its complement orders the other way, so that a
- * minimum too can be kept as a maximum that starts from 0. */
-static uint32_t key_of(float value)
-{
-    uint32_t bits = bits_of_float(value);
-    return bits ^ ((0 - (bits >> 31)) | 1U << 31);
-}
-
 static float value_of(uint32_t key)
 {
     return float_of_bits(key >> 31 ? key ^ 1U << 31 : ~key);
@@ -214,7 +205,7 @@ void plot_column_merge(struct plot_column *column, const struct plot_column *oth
 
 static inline void widen_column(struct plot_column *column, float lowest, float highest)
 {
-    uint32_t lowest_key = ~key_of(lowest), highest_key = key_of(highest);
+    uint32_t lowest_key = ~float_key(lowest), highest_key = float_key(highest);
     RAISE(&column->lowest_key, lowest_key);
     RAISE(&column->highest_key, highest_key);
 }
@@ -225,29 +216,12 @@ static void add_kinds(struct plot_column *column, uint32_t kinds)
         __atomic_fetch_or(&column->kinds, kinds, __ATOMIC_RELAXED);
 }
 
-enum count plot_kind_of_mark(uint16_t mark)
-{
-    switch (mark) {
-    case MARK_MISMATCH:
-        return COUNT_MISMATCH;
-    case MARK_UNRESOLVED:
-        return COUNT_UNRESOLVED;
-    case MARK_FLUSHED:
-        return COUNT_FLUSHED;
-    case MARK_UNDEFINED:
-        return COUNT_UNDEFINED;
-    default:
-        return COUNT_EXCUSED;
-    }
-}
-
 static void reduce_into_columns(struct plot_column *columns, const struct plot_axis *axis,
                                 struct marked_points points)
 {
     uint32_t bins[CHUNK_POINTS];
     plot_axis_bin_points(axis, points.first, points.count, bins);
-    /* A count always writes to shared memory, so only every nth point is counted. */
-    uint64_t step = (axis->count / DENSITY_SAMPLES) | 1;
+    uint64_t step = density_step(axis->count);
     uint64_t next_sample = (step - points.first % step) % step;
     for (size_t i = 0; i < points.count; i++) {
         struct plot_column *column = &columns[bins[i]];
@@ -259,13 +233,8 @@ static void reduce_into_columns(struct plot_column *columns, const struct plot_a
         }
         float error = mark_error(points.marks[i]);
         widen_column(column, error, error);
-        if (!is_sample)
-            continue;
-        int bin = 0;
-#pragma GCC unroll 16
-        for (int edge = 0; edge < HISTOGRAM_BINS - 1; edge++)
-            bin += fabsf(error) > histogram_edges[edge];
-        __atomic_fetch_add(&column->histogram[bin], 1, __ATOMIC_RELAXED);
+        if (is_sample)
+            __atomic_fetch_add(&column->histogram[density_bin(error)], 1, __ATOMIC_RELAXED);
     }
 }
 
@@ -450,6 +419,55 @@ void plot_add_errors(struct plot *plot, uint32_t output, size_t target, uint64_t
         add_to_binned_grid(plot, cells, points);
     } else {
         cells_of_marks(marks, count, cells + first);
+    }
+}
+
+struct span plot_bins_reached(const struct plot *plot, uint64_t first, uint64_t count)
+{
+    if (plot->kind == PLOT_POINTS)
+        return (struct span){first, first + count};
+    if (plot->kind != PLOT_GRID)
+        return (struct span){0, plot->layer_size};
+    uint64_t band_points = plot->axes[0].count * plot->axes[1].span, across = plot->axes[0].bins;
+    uint64_t start = first / band_points * across;
+    return (struct span){start, MIN(start + (count / band_points + 2) * across, plot->layer_size)};
+}
+
+size_t plot_bin_bytes(const struct plot *plot)
+{
+    return plot->kind == PLOT_ENVELOPE ? sizeof(struct column_words) : sizeof(struct cell_words);
+}
+
+static void add_column_words(struct plot_column *column, const struct column_words *words)
+{
+    RAISE(&column->lowest_key, words->lowest_key);
+    RAISE(&column->highest_key, words->highest_key);
+    add_kinds(column, words->kinds);
+    for (int bin = 0; bin < HISTOGRAM_BINS; bin++)
+        if (words->histogram[bin])
+            __atomic_fetch_add(&column->histogram[bin], words->histogram[bin], __ATOMIC_RELAXED);
+}
+
+void plot_add_bins(struct plot *plot, uint32_t output, size_t target, struct span bins,
+                   const void *words)
+{
+    if (plot->kind == PLOT_ENVELOPE) {
+        for (uint64_t bin = bins.first; bin < bins.end; bin++)
+            add_column_words(plot_columns(plot, output, target) + bin,
+                             (const struct column_words *)words + (bin - bins.first));
+        return;
+    }
+    struct plot_cell *cells = plot_cells(plot, output, target);
+    const struct cell_words *by = words;
+    uint64_t across = plot->kind == PLOT_GRID ? plot->axes[0].bins : span_count(bins);
+    for (uint64_t start = bins.first; start < bins.end; start += across) {
+        GMutex *lock = &plot->row_locks[start / across % PLOT_ROW_LOCKS];
+        g_mutex_lock(lock);
+        /* An empty one may be of other points, which another thread is writing. */
+        for (uint64_t bin = start; bin < start + across; bin++, by++)
+            if (by->error | by->special)
+                raise_cell(&cells[bin], (struct plot_cell){by->error, by->special});
+        g_mutex_unlock(lock);
     }
 }
 

@@ -60,11 +60,6 @@ static inline float plot_value(uint32_t stored)
     return float_of_bits(~stored);
 }
 
-static inline bool mark_is_error(uint16_t mark)
-{
-    return (uint16_t)(mark - MARK_FIRST_ERROR) <= MARK_LAST_ERROR - MARK_FIRST_ERROR;
-}
-
 static inline struct plot_cell plot_cell_of_mark(uint16_t mark)
 {
     uint16_t error = mark_is_error(mark) ? mark : 0;
@@ -77,9 +72,6 @@ static inline struct plot_cell plot_cell_merge(struct plot_cell a, struct plot_c
 }
 
 void plot_column_merge(struct plot_column *column, const struct plot_column *other);
-
-/* What a mark that is no error counts as. */
-enum count plot_kind_of_mark(uint16_t mark);
 
 /* The least and greatest signed ULP errors. False if no point of the column has an error figure. */
 bool plot_column_extremes(const struct plot_column *column, float *lowest, float *highest);
@@ -94,6 +86,17 @@ bool plot_needs_marks(const struct plot *plot);
 /* One chunk, of count points from first. marks is NULL unless the plot needs them. */
 void plot_add_errors(struct plot *plot, uint32_t output, size_t target, uint64_t first,
                      size_t count, const struct chunk *chunk, const uint16_t *marks);
+
+/* Where a plot needs marks, a device may bin them itself. This gives the bins of a layer that some
+ * points can reach, and no fewer than for any other points as many. */
+struct span plot_bins_reached(const struct plot *plot, uint64_t first, uint64_t count);
+
+/* The size of its struct column_words or struct cell_words. */
+size_t plot_bin_bytes(const struct plot *plot);
+
+/* Adds such bins, in place of plot_add_errors. */
+void plot_add_bins(struct plot *plot, uint32_t output, size_t target, struct span bins,
+                   const void *words);
 
 /* Whether a value picture shows any of these points. */
 bool plot_needs_values(const struct plot *plot, uint64_t first, size_t count);

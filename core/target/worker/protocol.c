@@ -3,6 +3,7 @@
 
 #include <assert.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <unistd.h>
 
 enum {
@@ -26,8 +27,15 @@ void channel_open(struct channel *channel, int socket)
         .socket = socket, .incoming = g_byte_array_new(), .outgoing = g_byte_array_new()};
 }
 
+static void close_file(void *file)
+{
+    close(GPOINTER_TO_INT(file));
+}
+
 void channel_close(struct channel *channel)
 {
+    g_queue_clear_full(&channel->incoming_files, close_file);
+    g_queue_clear_full(&channel->outgoing_files, close_file);
     close(channel->socket);
     g_byte_array_unref(channel->incoming);
     g_byte_array_unref(channel->outgoing);
@@ -57,17 +65,36 @@ void channel_add_text(struct channel *channel, const char *text)
     channel_add(channel, text, text ? strlen(text) + 1 : 0);
 }
 
+void channel_add_file(struct channel *channel, int file)
+{
+    int copy = fcntl(file, F_DUPFD_CLOEXEC, 0);
+    if (copy >= 0)
+        g_queue_push_tail(&channel->outgoing_files, GINT_TO_POINTER(copy));
+}
+
+int channel_take_file(struct channel *channel)
+{
+    GQueue *files = &channel->incoming_files;
+    return files->length > 0 ? GPOINTER_TO_INT(g_queue_pop_head(files)) : -1;
+}
+
 bool channel_flush(struct channel *channel, bool may_block)
 {
     GByteArray *bytes = channel->outgoing;
     while (channel->outgoing_sent < bytes->len) {
-        ssize_t sent = socket_send(channel->socket, bytes->data + channel->outgoing_sent,
-                                   bytes->len - channel->outgoing_sent, may_block);
+        /* Each descriptor goes with one byte. */
+        GQueue *files = &channel->outgoing_files;
+        int file = files->head ? GPOINTER_TO_INT(files->head->data) : -1;
+        ssize_t sent =
+            socket_send(channel->socket, bytes->data + channel->outgoing_sent,
+                        file < 0 ? bytes->len - channel->outgoing_sent : 1, file, may_block);
         if (sent < 0 && errno == EAGAIN)
             return true;
         if (sent < 0)
             break;
         channel->outgoing_sent += sent;
+        if (file >= 0)
+            close_file(g_queue_pop_head(files));
     }
     g_byte_array_set_size(bytes, 0);
     channel->outgoing_sent = 0;
@@ -81,7 +108,10 @@ bool channel_receive(struct channel *channel, bool may_block)
     channel->incoming_used = 0;
 
     uint8_t bytes[RECEIVE_BYTES];
-    ssize_t size = socket_receive(channel->socket, bytes, sizeof bytes, may_block);
+    int file = -1;
+    ssize_t size = socket_receive(channel->socket, bytes, sizeof bytes, &file, may_block);
+    if (file >= 0)
+        g_queue_push_tail(&channel->incoming_files, GINT_TO_POINTER(file));
     if (size <= 0)
         return size < 0 && errno == EAGAIN;
     g_byte_array_append(channel->incoming, bytes, size);

@@ -14,6 +14,7 @@ struct channel {
     int socket;
     GByteArray *incoming, *outgoing;
     size_t incoming_used, outgoing_sent, draft_start;
+    GQueue incoming_files, outgoing_files;
 };
 
 struct message {
@@ -30,6 +31,11 @@ void channel_close(struct channel *channel);
 void channel_begin(struct channel *channel, uint32_t kind, uint64_t request);
 void channel_add(struct channel *channel, const void *bytes, size_t size);
 void channel_add_text(struct channel *channel, const char *text); /* may be NULL */
+
+/* Sends a copy of a descriptor, which arrives no later than the message does. The receiver takes
+ * them in order and owns them. It gets -1 if either side had too many files open. */
+void channel_add_file(struct channel *channel, int file);
+int channel_take_file(struct channel *channel);
 
 /* Returns whether some is left to send. What a closed peer cannot take is dropped. */
 bool channel_flush(struct channel *channel, bool may_block);
@@ -52,8 +58,9 @@ enum message_kind {
     MESSAGE_COMPILE,   /* compile_order, then each encoded tape or a judge's source: COMPILED */
     MESSAGE_RECOMPILE, /* the same, unanswered: the launch that follows needs the kernel */
     MESSAGE_LAUNCH,    /* launch_order: DONE */
-    MESSAGE_RELAUNCH,  /* the same, unanswered: the fetch that follows needs the outputs */
-    MESSAGE_FETCH,     /* the slot, the pieces: DONE */
+    MESSAGE_EXPORT,    /* a size_t of bytes: DONE, with a file */
+    MESSAGE_ATTACH,    /* the slot, device_buffer, with its file: unanswered, like RECOMPILE */
+    MESSAGE_JUDGE,     /* the slot, the judge's id, judge_order: DONE */
     MESSAGE_RELEASE,   /* the kernel's id */
     MESSAGE_QUIT,
 
@@ -80,8 +87,9 @@ struct compile_order {
 
 struct launch_order {
     unsigned slot;
-    uint64_t kernel_id, judge_kernel_id; /* the second is 0 unless the device judges */
-    struct judge_launch judge_launch;
+    uint64_t kernel_id;
+    bool is_attached; /* its planes are in the slot's buffer on the device */
+    uint32_t outputs_offset;
     struct launch launch;
 };
 

@@ -15,6 +15,7 @@ struct program {
     struct original *original;
     char *judge_source;
     struct kernel kernel;
+    void *entries[JUDGE_ENTRY_COUNT]; /* a judge's code */
 };
 
 struct compile_task {
@@ -27,7 +28,6 @@ struct compile_task {
 struct submission {
     uint64_t request;
     unsigned slot;
-    bool is_answered;
 };
 
 struct server {
@@ -90,10 +90,8 @@ static void await_oldest_submission(struct server *server)
     enter_driver(server, submission->request);
     require_ok(server, server->backend->wait(server->device, submission->slot, &err), err.message);
     leave_driver(server);
-    if (submission->is_answered) {
-        begin_answer(server, MESSAGE_DONE, submission->request);
-        send_answer(server);
-    }
+    begin_answer(server, MESSAGE_DONE, submission->request);
+    send_answer(server);
 }
 
 static void await_all_submissions(struct server *server)
@@ -104,8 +102,10 @@ static void await_all_submissions(struct server *server)
 
 static void release_program(struct server *server, struct program *program)
 {
-    if (program->kernel.status == STATUS_OK)
-        server->backend->release(server->device, program->kernel.code);
+    void **codes = program->judge_source ? program->entries : &program->kernel.code;
+    size_t count = program->judge_source ? JUDGE_ENTRY_COUNT : 1;
+    for (size_t i = 0; i < count && program->kernel.status == STATUS_OK; i++)
+        server->backend->release(server->device, codes[i]);
     g_free(program->kernel.reason);
     g_free(program->kernel.source);
     g_free(program->judge_source);
@@ -116,14 +116,16 @@ static void release_program(struct server *server, struct program *program)
 
 static void compile_judge_kernel(struct server *server, struct program *judge)
 {
-    const struct backend *backend = server->backend;
+    static char *const names[JUDGE_ENTRY_COUNT + 1] = {
+        [JUDGE_PREPARE] = "judge_prepare",
+        [JUDGE_RESULTS] = "judge_results",
+        [JUDGE_PAIRS] = "judge_pairs",
+        [JUDGE_BINS] = "judge_bins",
+    };
     struct kernel *kernel = &judge->kernel;
     struct error err;
-    kernel->status =
-        backend->compile_judge_kernel
-            ? backend->compile_judge_kernel(server->device, judge->judge_source, &kernel->code,
-                                            &err)
-            : error_set(&err, STATUS_UNSUPPORTED, "%s cannot judge on the device", backend->name);
+    kernel->status = server->backend->compile_judge(server->device, judge->judge_source, names,
+                                                    judge->entries, &err);
     if (kernel->status != STATUS_OK)
         kernel->reason = g_strdup(err.message);
 }
@@ -257,11 +259,9 @@ static void serve_release(struct server *server, struct message *message)
 
 static void add_submission(struct server *server, const struct message *message, unsigned slot)
 {
-    struct submission submission = {message->request, slot, message->kind != MESSAGE_RELAUNCH};
+    struct submission submission = {message->request, slot};
     leave_driver(server);
     g_queue_push_tail(&server->submissions, g_memdup2(&submission, sizeof submission));
-    if (!submission.is_answered)
-        await_all_submissions(server);
 }
 
 static void serve_launch(struct server *server, struct message *message)
@@ -271,25 +271,51 @@ static void serve_launch(struct server *server, struct message *message)
     struct error err;
     enter_driver(server, message->request);
     enum status status =
-        order->judge_kernel_id
-            ? server->backend->submit_judged(
-                  server->device, order->slot, kernel, &order->launch,
-                  find_program(server, order->judge_kernel_id)->kernel.code, &order->judge_launch,
-                  &err)
+        order->is_attached
+            ? server->backend->submit_attached(server->device, order->slot, kernel, &order->launch,
+                                               order->outputs_offset, &err)
             : server->backend->submit(server->device, order->slot, kernel, &order->launch, &err);
     require_ok(server, status, err.message);
     add_submission(server, message, order->slot);
 }
 
-static void serve_fetch(struct server *server, struct message *message)
+static void serve_export(struct server *server, struct message *message)
+{
+    const size_t *bytes = message_take_exactly(message, sizeof *bytes);
+    struct error err;
+    int file = -1;
+    enter_driver(server, message->request);
+    require_ok(server, server->backend->export_memory(server->device, *bytes, &file, &err),
+               err.message);
+    leave_driver(server);
+    begin_answer(server, MESSAGE_DONE, message->request);
+    channel_add_file(&server->channel, file);
+    send_answer(server);
+    close(file);
+}
+
+static void serve_attach(struct server *server, struct message *message)
 {
     const unsigned *slot = message_take_exactly(message, sizeof *slot);
-    size_t size;
-    const struct piece *pieces = message_take(message, &size);
+    struct device_buffer buffer =
+        *(const struct device_buffer *)message_take_exactly(message, sizeof buffer);
+    if (buffer.kind != MEMORY_PRIVATE)
+        buffer.file = channel_take_file(&server->channel);
     struct error err;
     enter_driver(server, message->request);
-    enum status status =
-        server->backend->submit_fetch(server->device, *slot, pieces, size / sizeof *pieces, &err);
+    require_ok(server, server->backend->attach(server->device, *slot, buffer, &err), err.message);
+    leave_driver(server);
+}
+
+static void serve_judge(struct server *server, struct message *message)
+{
+    const unsigned *slot = message_take_exactly(message, sizeof *slot);
+    const uint64_t *id = message_take_exactly(message, sizeof *id);
+    const struct judge_order *order = message_take_exactly(message, sizeof *order);
+    struct error err;
+    enter_driver(server, message->request);
+    enum status status = server->backend->submit_judge(
+        server->device, *slot, find_program(server, *id)->entries, order, &err);
     require_ok(server, status, err.message);
     add_submission(server, message, *slot);
 }
@@ -402,11 +428,16 @@ static bool serve(struct server *server, struct message *message)
         serve_compile(server, message);
         break;
     case MESSAGE_LAUNCH:
-    case MESSAGE_RELAUNCH:
         serve_launch(server, message);
         break;
-    case MESSAGE_FETCH:
-        serve_fetch(server, message);
+    case MESSAGE_EXPORT:
+        serve_export(server, message);
+        break;
+    case MESSAGE_ATTACH:
+        serve_attach(server, message);
+        break;
+    case MESSAGE_JUDGE:
+        serve_judge(server, message);
         break;
     case MESSAGE_RELEASE:
         serve_release(server, message);

@@ -12,7 +12,7 @@ struct worker_kernel {
 };
 
 struct request {
-    enum message_kind kind; /* COMPILE, LAUNCH or FETCH */
+    enum message_kind kind; /* COMPILE, LAUNCH, EXPORT or JUDGE */
     uint64_t id;            /* a new one each time it is sent */
     bool goes_alone;        /* so that whatever happens meanwhile is its doing */
 
@@ -20,12 +20,13 @@ struct request {
     struct target_program *const *programs;
     size_t program_count;
 
-    /* A launch. A fetch keeps its launch's, to run it again in a new process. */
-    struct worker_kernel *kernel, *judge_kernel;
+    /* The others belong to a slot. Those that use its buffer are never sent twice. */
+    struct worker_kernel *kernel;
     struct launch_order order;
-    uint64_t launch_id;
-    struct piece pieces[WORKER_MAX_PIECES];
-    size_t piece_count;
+    const struct judge_order *judge_order;
+    struct worker_buffer *buffer; /* NULL for a plain launch */
+    /* The slot's buffer in the process: its serial number, and the request that attached it. */
+    uint64_t attached_serial, attached_by;
 
     GCond finished;
     bool is_finished;

@@ -8,13 +8,6 @@
 
 #include <assert.h>
 
-/* Whose fault it is if a launch or a fetch fails. A judge kernel gets the blame, so that the kernel
- * under test can still be tried without it. */
-static struct worker_kernel *request_suspect(const struct request *request)
-{
-    return request->judge_kernel ? request->judge_kernel : request->kernel;
-}
-
 static void finish(struct request *request, enum status status, const char *message)
 {
     request->status = status;
@@ -59,37 +52,63 @@ static uint64_t load(struct worker *worker, uint64_t request, struct worker_kern
     return kernel->id;
 }
 
-static void send_launch(struct worker *worker, enum message_kind kind, struct request *request)
+static bool is_attached(const struct worker *worker, const struct request *request)
 {
-    request->order.kernel_id = load(worker, request->id, request->kernel);
-    request->order.judge_kernel_id =
-        request->judge_kernel ? load(worker, request->id, request->judge_kernel) : 0;
-    request->launch_id = request->id;
-    channel_begin(&worker->channel, kind, request->id);
-    channel_add(&worker->channel, &request->order, sizeof request->order);
+    return request->attached_serial == request->buffer->serial &&
+           is_of_this_process(worker, request->attached_by);
 }
 
-static void send_fetch(struct worker *worker, struct request *request)
+static void attach(struct worker *worker, struct request *request)
 {
-    if (!is_of_this_process(worker, request->launch_id))
-        send_launch(worker, MESSAGE_RELAUNCH, request);
-    channel_begin(&worker->channel, MESSAGE_FETCH, request->id);
+    if (!request->buffer || is_attached(worker, request))
+        return;
+    const struct device_buffer *memory = &request->buffer->memory;
+    request->attached_serial = request->buffer->serial;
+    request->attached_by = request->id;
+    channel_begin(&worker->channel, MESSAGE_ATTACH, request->id);
     channel_add(&worker->channel, &request->order.slot, sizeof request->order.slot);
-    channel_add(&worker->channel, request->pieces, request->piece_count * sizeof(struct piece));
+    channel_add(&worker->channel, memory, sizeof *memory);
+    if (memory->kind != MEMORY_PRIVATE)
+        channel_add_file(&worker->channel, memory->file);
+}
+
+static void send_launch(struct worker *worker, struct request *request)
+{
+    struct channel *channel = &worker->channel;
+    struct launch_order *order = &request->order;
+    order->kernel_id = load(worker, request->id, request->kernel);
+    attach(worker, request);
+    channel_begin(channel, request->kind, request->id);
+    if (request->kind == MESSAGE_LAUNCH) {
+        channel_add(channel, order, sizeof *order);
+        return;
+    }
+    channel_add(channel, &order->slot, sizeof order->slot);
+    channel_add(channel, &order->kernel_id, sizeof order->kernel_id);
+    channel_add(channel, request->judge_order, sizeof *request->judge_order);
 }
 
 static void send_request(struct worker *worker, struct request *request)
 {
     request->id = worker->next_id++;
-    if (request->kind == MESSAGE_COMPILE)
+    if (request->kind == MESSAGE_COMPILE) {
         send_compile(worker, MESSAGE_COMPILE, request->id, request->programs,
                      request->program_count);
-    else if (request->kind == MESSAGE_LAUNCH)
-        send_launch(worker, MESSAGE_LAUNCH, request);
-    else
-        send_fetch(worker, request);
+    } else if (request->kind == MESSAGE_EXPORT) {
+        channel_begin(&worker->channel, MESSAGE_EXPORT, request->id);
+        channel_add(&worker->channel, &request->buffer->memory.bytes, sizeof(size_t));
+    } else {
+        send_launch(worker, request);
+    }
     g_queue_push_tail(&worker->sent, request);
     flush(worker);
+}
+
+static bool has_lost_its_buffer(const struct worker *worker, const struct request *request)
+{
+    return request->buffer && request->buffer->memory.kind == MEMORY_PRIVATE &&
+           !(request->judge_order && request->judge_order->begins_block) &&
+           !is_attached(worker, request);
 }
 
 /* Why the request is not worth sending, or NULL. */
@@ -97,9 +116,9 @@ static const char *known_failure(const struct worker *worker, const struct reque
 {
     if (worker->status != STATUS_OK)
         return worker->error.message;
-    if (request->kind == MESSAGE_COMPILE)
-        return NULL;
-    return request->kernel->failure ? request->kernel->failure : request_suspect(request)->failure;
+    if (has_lost_its_buffer(worker, request))
+        return "the device's process was started again";
+    return request->kernel ? request->kernel->failure : NULL;
 }
 
 static bool may_send(struct worker *worker, const struct request *request)
@@ -208,6 +227,9 @@ static void take_answer(struct worker *worker, struct message *message)
     struct request *request = link->data;
     g_queue_delete_link(&worker->sent, link);
 
+    if (request->kind == MESSAGE_EXPORT)
+        request->buffer->memory.file = channel_take_file(&worker->channel);
+
     /* A launch's sticky error can fail a compile before the launch itself reports it. */
     if (request->kind == MESSAGE_COMPILE && take_compiled(request, message) &&
         is_launching(worker)) {
@@ -223,11 +245,11 @@ static void take_answer(struct worker *worker, struct message *message)
  * requests go again, one at a time. */
 static void recover_requests(struct worker *worker, struct request *culprit, const char *cause)
 {
-    if (culprit && culprit->kind != MESSAGE_COMPILE && !request_suspect(culprit)->failure)
-        request_suspect(culprit)->failure = g_strdup(cause);
+    if (culprit && culprit->kernel && !culprit->buffer && !culprit->kernel->failure)
+        culprit->kernel->failure = g_strdup(cause);
     for (struct request *request; (request = g_queue_pop_tail(&worker->sent));) {
         /* A batch goes back to its caller, to be split. */
-        if (request == culprit || request->program_count > 1)
+        if (request == culprit || request->program_count > 1 || request->buffer)
             finish(request, STATUS_FAILED, cause);
         else
             retry_alone(worker, request);
@@ -431,8 +453,7 @@ static struct request *hang_culprit(const struct worker *worker, const struct wa
                 : is_device_stuck && request->id <= worker->shared.activity->last_taken;
         if (!is_suspect)
             continue;
-        if (culprit && (request->kind == MESSAGE_COMPILE ||
-                        request_suspect(request) != request_suspect(culprit)))
+        if (culprit && (request->kind == MESSAGE_COMPILE || request->kernel != culprit->kernel))
             return NULL;
         culprit = request;
     }
@@ -491,11 +512,11 @@ static void end_process(struct worker *worker, struct session *session, enum end
         return;
     }
     struct request *culprit = find_culprit(worker, session, ending);
-    if (culprit) {
+    if (culprit)
         culprit->has_hung = ending == ENDING_HANG;
-        describe_ending(worker, session, ending, wait_status,
-                        culprit->kind == MESSAGE_COMPILE ? "compiling" : "running the kernel");
-    }
+    describe_ending(worker, session, ending, wait_status,
+                    culprit && culprit->kind == MESSAGE_COMPILE ? "compiling"
+                                                                : "running the kernel");
     recover_requests(worker, culprit, session->cause.message);
 }
 

@@ -281,10 +281,8 @@ void worker_compile(struct worker *worker, struct target_program *const *program
             worker_release(worker, g_steal_pointer(&programs[i]->kernel));
 }
 
-/* Outputs are filled with a poison value before a launch, to detect a kernel that does not write
- * them. Both values are finite and unlikely as f16, f32 and f64, so that an unwritten lane is never
- * taken for a NaN. */
-static const uint32_t FIRST_POISON = WORKER_JUDGED_POISON, SECOND_POISON = 0xf93be72d;
+/* Tells a result that equals WORKER_POISON from one that was never written. */
+static const uint32_t SECOND_POISON = 0xf93be72d;
 
 /* Bit k stands for output k's first lane, or its last. */
 struct end_lanes {
@@ -329,38 +327,55 @@ static struct end_lanes find_poison(const struct worker *worker, const struct re
 static void submit_poisoned(struct worker *worker, struct request *request, uint32_t poison)
 {
     request->order.launch.poison = poison;
-    if (!request->judge_kernel)
-        poison_end_lanes(worker, request);
+    poison_end_lanes(worker, request);
     requests_add(worker, request, MESSAGE_LAUNCH, false);
 }
 
-static struct request *slot_request(struct worker *worker, unsigned slot)
+static struct request *slot_request(struct worker *worker, unsigned slot,
+                                    struct worker_kernel *kernel, struct worker_buffer *buffer)
 {
     assert(slot < worker->start.options.slot_count);
-    return &worker->slot_requests[slot];
+    struct request *request = &worker->slot_requests[slot];
+    request->kernel = kernel;
+    request->buffer = buffer;
+    request->judge_order = NULL;
+    request->order = (struct launch_order){.slot = slot, .is_attached = buffer != NULL};
+    return request;
 }
 
 void worker_submit(struct worker *worker, unsigned slot, struct worker_kernel *kernel,
-                   const struct launch *launch, struct worker_kernel *judge_kernel,
-                   struct judge_launch judge_launch)
+                   const struct launch *launch)
 {
     assert(launch->count > 0);
-    struct request *request = slot_request(worker, slot);
-    request->kernel = kernel;
-    request->judge_kernel = judge_kernel;
-    request->order =
-        (struct launch_order){.slot = slot, .judge_launch = judge_launch, .launch = *launch};
-    submit_poisoned(worker, request, FIRST_POISON);
+    struct request *request = slot_request(worker, slot, kernel, NULL);
+    request->order.launch = *launch;
+    submit_poisoned(worker, request, WORKER_POISON);
 }
 
-void worker_submit_fetch(struct worker *worker, unsigned slot, const struct piece *pieces,
-                         size_t count)
+enum status worker_export(struct worker *worker, unsigned slot, struct worker_buffer *buffer,
+                          struct error *err)
 {
-    struct request *request = slot_request(worker, slot);
-    assert(request->judge_kernel && count <= WORKER_MAX_PIECES);
-    memcpy(request->pieces, pieces, count * sizeof *pieces);
-    request->piece_count = count;
-    requests_add(worker, request, MESSAGE_FETCH, false);
+    struct request *request = slot_request(worker, slot, NULL, buffer);
+    requests_add(worker, request, MESSAGE_EXPORT, false);
+    return requests_await(worker, request, err);
+}
+
+void worker_submit_attached(struct worker *worker, unsigned slot, struct worker_kernel *kernel,
+                            const struct launch *launch, struct worker_buffer *buffer,
+                            uint32_t outputs_offset)
+{
+    struct request *request = slot_request(worker, slot, kernel, buffer);
+    request->order.launch = *launch;
+    request->order.outputs_offset = outputs_offset;
+    requests_add(worker, request, MESSAGE_LAUNCH, false);
+}
+
+void worker_submit_judge(struct worker *worker, unsigned slot, struct worker_kernel *judge,
+                         const struct judge_order *order, struct worker_buffer *buffer)
+{
+    struct request *request = slot_request(worker, slot, judge, buffer);
+    request->judge_order = order;
+    requests_add(worker, request, MESSAGE_JUDGE, false);
 }
 
 static enum status fail_unwritten(struct worker *worker, struct worker_kernel *kernel,
@@ -379,9 +394,9 @@ static enum status fail_unwritten(struct worker *worker, struct worker_kernel *k
 
 enum status worker_wait(struct worker *worker, unsigned slot, struct error *err)
 {
-    struct request *request = slot_request(worker, slot);
+    struct request *request = &worker->slot_requests[slot];
     enum status status = requests_await(worker, request, err);
-    if (status != STATUS_OK || request->judge_kernel)
+    if (status != STATUS_OK || request->buffer)
         return status;
     struct end_lanes before = find_poison(worker, request);
     if (!before.first && !before.last)

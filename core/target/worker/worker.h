@@ -51,27 +51,42 @@ struct worker *worker_start_listing(const struct backend *backend, double timeou
  * the backend allows. */
 void worker_compile(struct worker *worker, struct target_program *const *programs, size_t count);
 
-/* Not while a launch of the kernel is unfinished, or may still be fetched from. */
+/* Not while a launch of the kernel is unfinished. */
 void worker_release(struct worker *worker, struct worker_kernel *kernel);
 
 enum {
-    /* What a launch that the device judges leaves in any output word that it does not write. */
-    WORKER_JUDGED_POISON = 0x7a5c6e91,
-    WORKER_MAX_PIECES = 512, /* in one fetch */
+    /* What fills the outputs before a launch. It is finite and unlikely as f16, f32 and f64, so
+     * that an unwritten lane is never taken for a NaN. */
+    WORKER_POISON = 0x7a5c6e91,
 };
 
-/* These return at once. Each takes a free slot, which worker_wait frees again. The worker sets
- * launch.poison. judge_kernel is NULL unless the device judges. */
+/* Returns at once. It takes a free slot, which worker_wait frees again. The worker sets
+ * launch.poison. */
 void worker_submit(struct worker *worker, unsigned slot, struct worker_kernel *kernel,
-                   const struct launch *launch, struct worker_kernel *judge_kernel,
-                   struct judge_launch judge_launch);
-void worker_submit_fetch(struct worker *worker, unsigned slot, const struct piece *pieces,
-                         size_t count);
+                   const struct launch *launch);
 
 /* Fails if the driver reported an error, crashed or hung, or if the kernel wrote nothing. Later
- * launches of that kernel then fail at once; if it had a judge kernel, only those that have the
- * same one. */
+ * launches of that kernel then fail at once. */
 enum status worker_wait(struct worker *worker, unsigned slot, struct error *err);
+
+/* A buffer on a device, which a worker attaches to a slot when a request first names it. */
+struct worker_buffer {
+    struct device_buffer memory;
+    uint64_t serial; /* changes whenever the memory does */
+};
+
+/* Stores a descriptor of new memory of that size in the buffer. The slot must be free. */
+enum status worker_export(struct worker *worker, unsigned slot, struct worker_buffer *buffer,
+                          struct error *err);
+
+/* Like worker_submit, for work in a buffer, which they borrow until worker_wait, as they do the
+ * order. If the process dies, they fail without a second try, and no kernel is blamed. A private
+ * buffer dies with it, so then all fails until an order begins a new block. */
+void worker_submit_attached(struct worker *worker, unsigned slot, struct worker_kernel *kernel,
+                            const struct launch *launch, struct worker_buffer *buffer,
+                            uint32_t outputs_offset);
+void worker_submit_judge(struct worker *worker, unsigned slot, struct worker_kernel *judge,
+                         const struct judge_order *order, struct worker_buffer *buffer);
 
 /* The worker process itself: main calls this when its first argument is WORKER_ARGUMENT. */
 int worker_main(int argc, char **argv);
