@@ -58,14 +58,14 @@ struct device_buffer {
 /* Plain data, so that it can be sent from a worker. */
 struct device_info {
     char name[256];
-    char driver[128];      /* its version, without a leading "v" */
-    char compiler[128];    /* what turns the source into code, with its version */
-    uint8_t uuid[16];      /* zero if the API has none */
-    unsigned types;        /* bit t is set if the device has enum type t */
+    char driver[128];   /* its version, without a leading "v" */
+    char compiler[128]; /* what turns the source into code, with its version */
+    uint8_t uuid[16];   /* zero if the API has none */
+    unsigned types;     /* bit t is set if the device has enum type t */
     bool is_software;
-    unsigned imports;          /* the MEMORY_BIT of each kind that it can attach */
-    enum memory_kind exports;  /* MEMORY_PRIVATE if it has no kind to export */
-    uint32_t most_lanes;       /* of a launch; 0 if that is not limited */
+    unsigned imports;         /* the MEMORY_BIT of each kind that it can attach */
+    enum memory_kind exports; /* MEMORY_PRIVATE if it has no kind to export */
+    uint32_t most_lanes;      /* of a launch; 0 if that is not limited */
     /* Set by the backends that can judge. */
     uint64_t memory_bytes;      /* of its global memory */
     double f64_rate;            /* operations a second, as it states them; 0 unless it is a GPU */

@@ -30,7 +30,7 @@ struct launch {
  * these offsets in bytes; core/judge/device/report.h says what they hold. */
 struct judge_launch {
     struct launch launch;
-    uint32_t running_targets; /* a bit for each */
+    uint32_t running_targets;      /* a bit for each */
     uint32_t first_bin, bin_count; /* those of the plot that the block's points may reach */
     uint32_t marks, records, pairs, bins, end;
     uint32_t tables[LAUNCH_MAX_INPUTS];

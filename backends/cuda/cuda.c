@@ -74,7 +74,8 @@ static enum status describe(int ordinal, struct device_info *info, struct error 
                                      1e3 * attribute(id, CUDA_ATTRIBUTE_KILOHERTZ),
                                      attribute(id, CUDA_ATTRIBUTE_F32_TO_F64_RATIO));
     info->exports = attribute(id, CUDA_ATTRIBUTE_EXPORTS_FILES) ? MEMORY_CUDA : MEMORY_PRIVATE;
-    info->imports = MEMORY_BIT(MEMORY_PRIVATE) | MEMORY_BIT(info->exports) | MEMORY_BIT(MEMORY_VULKAN);
+    info->imports =
+        MEMORY_BIT(MEMORY_PRIVATE) | MEMORY_BIT(info->exports) | MEMORY_BIT(MEMORY_VULKAN);
     info->native_index = (unsigned)ordinal;
     return STATUS_OK;
 }

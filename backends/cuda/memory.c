@@ -4,8 +4,8 @@
 
 enum status cuda_memory_export(int device, size_t bytes, int *file, struct error *err)
 {
-    const struct cuda_allocation_properties properties = {
-        CUDA_ALLOCATION_PINNED, CUDA_HANDLE_FILE, CUDA_LOCATION_DEVICE, .device = device};
+    const struct cuda_allocation_properties properties = {CUDA_ALLOCATION_PINNED, CUDA_HANDLE_FILE,
+                                                          CUDA_LOCATION_DEVICE, .device = device};
     cuda_allocation allocation = 0;
     CUDA_TRY(MemCreate, &allocation, bytes, &properties, 0);
     int result = cu.MemExportToShareableHandle(file, allocation, CUDA_HANDLE_FILE, 0);

@@ -51,15 +51,15 @@ void opencl_buffer_clear(struct opencl_buffer *buffer)
 enum status opencl_buffer_acquire(cl_command_queue commands, const struct opencl_buffer *buffer,
                                   struct error *err)
 {
-    return opencl_check(buffer->acquire ? buffer->acquire(commands, 1, &buffer->memory, 0, NULL, NULL)
-                                        : CL_SUCCESS,
-                        "clEnqueueAcquireExternalMemObjectsKHR", err);
+    return opencl_check(
+        buffer->acquire ? buffer->acquire(commands, 1, &buffer->memory, 0, NULL, NULL) : CL_SUCCESS,
+        "clEnqueueAcquireExternalMemObjectsKHR", err);
 }
 
 enum status opencl_buffer_release(cl_command_queue commands, const struct opencl_buffer *buffer,
                                   struct error *err)
 {
-    return opencl_check(buffer->release ? buffer->release(commands, 1, &buffer->memory, 0, NULL, NULL)
-                                        : CL_SUCCESS,
-                        "clEnqueueReleaseExternalMemObjectsKHR", err);
+    return opencl_check(
+        buffer->release ? buffer->release(commands, 1, &buffer->memory, 0, NULL, NULL) : CL_SUCCESS,
+        "clEnqueueReleaseExternalMemObjectsKHR", err);
 }

@@ -255,8 +255,8 @@ static enum status opencl_compile_judge(void *opened, const char *source, char *
 /* Enqueues a command, and keeps its event. */
 #define ENQUEUE_WATCHED(call, queue, ...)                                                          \
     do {                                                                                           \
-        OPENCL_TRY(call, (queue)->commands, __VA_ARGS__, 0, NULL,                                         \
-            &(queue)->events[(queue)->event_count]);                                               \
+        OPENCL_TRY(call, (queue)->commands, __VA_ARGS__, 0, NULL,                                  \
+                   &(queue)->events[(queue)->event_count]);                                        \
         (queue)->event_count++;                                                                    \
     } while (0)
 

@@ -442,7 +442,8 @@ PORTABLE void apply_as(enum type type, enum formula_kind kind, struct axis_formu
         bits[i] = axis_formula_bits(formula, first + i);
 }
 
-VECTORISED static void apply_formula(struct axis_formula formula, uint64_t first, size_t count, uint64_t *bits)
+VECTORISED static void apply_formula(struct axis_formula formula, uint64_t first, size_t count,
+                                     uint64_t *bits)
 {
     enum type type = formula.type;
     if (formula.kind == FORMULA_FLOAT_RANGE)

@@ -92,7 +92,7 @@ PORTABLE double range_value(enum type type, struct axis_steps s, uint64_t positi
 }
 
 /* All 64 bits of the word count, so that an f64 near zero still has a full significand. */
-PORTABLE double random_value(struct axis_formula f, uint64_t word)
+PORTABLE double uniform_value(struct axis_formula f, uint64_t word)
 {
     double low = float_to_double(f.type, f.low), high = float_to_double(f.type, f.high);
     double coarse = f.steps.step.high * 0x1p-32;
@@ -130,7 +130,7 @@ PORTABLE uint64_t axis_formula_bits(struct axis_formula f, uint64_t position)
     case FORMULA_RANDOM_BITS:
         return word & mask;
     case FORMULA_RANDOM_FLOAT:
-        return float_from_double(f.type, random_value(f, word));
+        return float_from_double(f.type, uniform_value(f, word));
     case FORMULA_RANDOM_INTEGER:
         return (f.low + word_up_to(word, (f.high - f.low) & mask)) & mask;
     default:

@@ -2,7 +2,8 @@
  *
  * The host itself judges the chunks that the device left open. Of the others, it audits those that
  * may hold one of the worst points, those that tables or pictures show, and a random share of the
- * rest. It keeps the device's records of them all, so that sums never depend on which it audited. */
+ * rest. It keeps the device's records of them all, so that sums never depend on which it audited.
+ */
 #include "core/judge/plot/plot.h"
 #include "core/run/device_block.h"
 
@@ -77,7 +78,8 @@ static enum status visit_chunks(struct audit *audit, const uint32_t *chunks, siz
 {
     enum status status = device_block_fetch(audit->pending, chunks, count, err);
     for (size_t nth = 0; nth < count && status == STATUS_OK; nth++) {
-        status = device_block_select(audit->pending, nth, span_count(span_of(audit, chunks[nth])), err);
+        status =
+            device_block_select(audit->pending, nth, span_count(span_of(audit, chunks[nth])), err);
         if (status == STATUS_OK)
             status = visit(audit, chunks[nth], err);
     }
@@ -182,7 +184,8 @@ static enum status audit_chunk(struct audit *audit, uint32_t chunk, struct error
     }
     for (guint i = 0; i < audit->pairs->len; i++) {
         uint32_t pair = NTH(audit->pairs, i);
-        agrees &= pairs_agree(&pairs_of(audit, chunk)[pair], span.first, &judge->audited.pairs[pair]);
+        agrees &=
+            pairs_agree(&pairs_of(audit, chunk)[pair], span.first, &judge->audited.pairs[pair]);
     }
     return agrees ? STATUS_OK : disagree(span, err);
 }
@@ -289,7 +292,8 @@ static enum status audit_chunks(struct audit *audit, struct error *err)
     g_autoptr(GArray) candidates = choose_candidates(audit);
     enum status status = STATUS_OK;
     size_t room = MIN(FIRST_ROUND_CHUNKS, most);
-    for (guint next = 0; next < candidates->len && status == STATUS_OK; room = MIN(2 * room, most)) {
+    for (guint next = 0; next < candidates->len && status == STATUS_OK;
+         room = MIN(2 * room, most)) {
         uint32_t chunks[JUDGE_MAX_PIECES];
         size_t count = 0;
         refresh_thresholds(audit);
@@ -331,7 +335,8 @@ static void add_to_plot(const struct audit *audit, struct plot *plot, uint32_t r
     uint32_t output = row / (uint32_t)audit->tally->target_count;
     size_t target = row % audit->tally->target_count;
     if (plot_needs_marks(plot)) {
-        plot_add_bins(plot, output, target, (struct span){at->first_bin, at->first_bin + at->bin_count},
+        plot_add_bins(plot, output, target,
+                      (struct span){at->first_bin, at->first_bin + at->bin_count},
                       part_at(audit, at->bins + row * at->bin_count * plot_bin_bytes(plot)));
         return;
     }

@@ -108,7 +108,8 @@ void thread_judge_destroy(struct thread_judge *judge)
     judge_destroy(judge->judge);
     void *owned[] = {judge->sums.rows,       judge->sums.pairs,    judge->chunk.results,
                      judge->chunk.baselines, judge->output.chunks, judge->output.marks,
-                     judge->input_room,      judge->expected_room, judge->audited.rows, judge->audited.pairs};
+                     judge->input_room,      judge->expected_room, judge->audited.rows,
+                     judge->audited.pairs};
     for (size_t i = 0; i < G_N_ELEMENTS(owned); i++)
         g_free(owned[i]);
     g_free(judge);

@@ -10,9 +10,9 @@ struct pending_block {
     unsigned slot;
     struct block block;
     struct launch launch;
-    struct case_runner *runner;       /* of the block's job */
-    bool has_target; /* whether any is left to run it */
-    bool is_asynchronous;             /* whether any device works on it */
+    struct case_runner *runner; /* of the block's job */
+    bool has_target;            /* whether any is left to run it */
+    bool is_asynchronous;       /* whether any device works on it */
     /* NULL for an input that is a ramp, or that no device needed. The judge reads this copy, which
      * no driver can touch. */
     const void *inputs[TAPE_MAX_INPUTS];

@@ -247,8 +247,8 @@ void case_runner_read(struct case_runner *runner, size_t lane, struct chunk_inpu
             target_program_clear_unfinished(&programs->all[i], (void *const *)runner->outputs[i],
                                             chunk->count);
         else if (runner->is_running[i] &&
-            runner_read(runner->runners[i], lane, chunk->count, chunk->inputs, runner->outputs[i],
-                        wants_flags ? finder->flags[0] : NULL))
+                 runner_read(runner->runners[i], lane, chunk->count, chunk->inputs,
+                             runner->outputs[i], wants_flags ? finder->flags[0] : NULL))
             has_flags |= wants_flags;
     }
     if (finder && !has_flags)

@@ -14,7 +14,8 @@ static const struct target_program *program_of(const struct pending_block *pendi
 
 static bool takes_route(const struct pending_block *pending, size_t index, enum route route)
 {
-    return pending->runner->is_running[index] && device_job_of(pending)->routes[index].route == route;
+    return pending->runner->is_running[index] &&
+           device_job_of(pending)->routes[index].route == route;
 }
 
 /* Where an output of a program has the block's first point. */
@@ -80,7 +81,8 @@ static enum status prepare(struct pending_block *pending, struct error *err)
     struct launch *launch = &pending->launch;
     launch->poison = WORKER_POISON;
     for (uint32_t k = 0; k < job->spec->domain.axis_count; k++)
-        if (domain_ramp(&job->spec->domain, k, launch->first_point, launch->count, &launch->ramps[k]))
+        if (domain_ramp(&job->spec->domain, k, launch->first_point, launch->count,
+                        &launch->ramps[k]))
             launch->ramp_inputs |= 1U << k;
     if (!pending->order)
         pending->order = g_new(struct judge_order, 1);
@@ -190,8 +192,9 @@ static size_t point_bytes(const struct pending_block *pending, enum route route)
     size_t bytes = 0;
     for (size_t i = 0; i < pending->runner->count; i++) {
         const struct tape *tape = program_of(pending, i)->tape;
-        bytes += takes_route(pending, i, route) ? ports_point_bytes(tape->outputs, tape->output_count)
-                                                : 0;
+        bytes += takes_route(pending, i, route)
+                     ? ports_point_bytes(tape->outputs, tape->output_count)
+                     : 0;
     }
     return bytes;
 }

@@ -24,7 +24,8 @@ static const double MOST_LAUNCH_SECONDS = 0.05;
 
 bool case_may_suit_device(const struct case_spec *spec, enum judge_place place)
 {
-    return place == JUDGE_DEVICE || (place == JUDGE_AUTO && spec->domain.point_count >= LEAST_POINTS);
+    return place == JUDGE_DEVICE ||
+           (place == JUDGE_AUTO && spec->domain.point_count >= LEAST_POINTS);
 }
 
 /* A target on the device that has most of the programs; NULL if none can have a judge. */
@@ -81,9 +82,9 @@ static uint32_t unfinished_plane(const struct device_job *job, const struct case
 static struct target_planes planes_of_target(const struct device_job *job,
                                              const struct case_programs *programs, size_t target)
 {
-    struct target_planes planes = {
-        .first = {job->routes[target].plane, unfinished_plane(job, programs, target), NOWHERE,
-                  NOWHERE}};
+    struct target_planes planes = {.first = {job->routes[target].plane,
+                                             unfinished_plane(job, programs, target), NOWHERE,
+                                             NOWHERE}};
     if (!programs->baselines)
         return planes;
     size_t baseline = programs->baselines[target];

@@ -97,8 +97,8 @@ static GThreadPool *start_compiling(struct schedule *schedule)
         job->compiles_left++;
         schedule_compiled(schedule, job);
     }
-    GThreadPool *pool = g_thread_pool_new(compile_batch, schedule,
-                                          (int)MAX(plan->threads, plan->target_count + 1), FALSE, NULL);
+    GThreadPool *pool = g_thread_pool_new(
+        compile_batch, schedule, (int)MAX(plan->threads, plan->target_count + 1), FALSE, NULL);
     for (guint i = 0; i < batches->len; i++)
         g_thread_pool_push(pool, batches->pdata[i], NULL);
     return pool;
@@ -194,10 +194,10 @@ static void complete(struct run_thread *thread, struct pending_block *pending)
 {
     struct job *job = pending->block.job;
     switch_job(thread, job->retried ? NULL : job);
-    bool goes_on = job->retried            ? pending_block_await(pending)
-                   : job_is_on_device(job) ? pending->has_target &&
-                                                 device_block_complete(thread->judge, pending)
-                                           : judge_on_host(thread, pending);
+    bool goes_on = job->retried ? pending_block_await(pending)
+                   : job_is_on_device(job)
+                       ? pending->has_target && device_block_complete(thread->judge, pending)
+                       : judge_on_host(thread, pending);
     if (!goes_on)
         schedule_withdraw(thread->schedule, job);
     schedule_release(thread->schedule, job);

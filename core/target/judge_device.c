@@ -49,7 +49,8 @@ void judge_devices_destroy(struct judge_devices *devices)
     if (!devices)
         return;
     for (guint i = 0; i < devices->findings->len; i++) {
-        struct worker_buffer *buffers = ((struct finding *)devices->findings->pdata[i])->device.buffers;
+        struct worker_buffer *buffers =
+            ((struct finding *)devices->findings->pdata[i])->device.buffers;
         for (unsigned slot = 0; slot < devices->threads * SLOTS_PER_THREAD; slot++)
             buffer_clear(&buffers[slot]);
         g_free(buffers);
@@ -248,12 +249,13 @@ struct judge_device *judge_devices_find(struct judge_devices *devices,
     g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&devices->finding_lock);
     struct finding *finding = NULL;
     for (guint i = 0; i < devices->findings->len && !finding; i++)
-        if (targets_are_on_one_device(((struct finding *)devices->findings->pdata[i])->target, target))
+        if (targets_are_on_one_device(((struct finding *)devices->findings->pdata[i])->target,
+                                      target))
             finding = devices->findings->pdata[i];
     if (!finding) {
         finding = g_new(struct finding, 1);
-        *finding =
-            (struct finding){target, find_device(&(struct search){devices, target, targets, count})};
+        *finding = (struct finding){target,
+                                    find_device(&(struct search){devices, target, targets, count})};
         finding->device.buffers =
             g_new0(struct worker_buffer, (size_t)devices->threads * SLOTS_PER_THREAD);
         g_ptr_array_add(devices->findings, finding);

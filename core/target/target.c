@@ -332,7 +332,8 @@ static bool needs_screen(const struct target_program *program)
 
 bool target_program_is_self_contained(const struct target_program *program)
 {
-    bool is_drawn = program->picture.width || (program->original && program->original->needs_fragment);
+    bool is_drawn =
+        program->picture.width || (program->original && program->original->needs_fragment);
     return program->target->worker && !is_drawn && !needs_screen(program);
 }
 

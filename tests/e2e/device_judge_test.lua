@@ -7,23 +7,47 @@ local EXACT_COLUMNS = {
     "nonfinite",
 }
 
--- Between them: ramps, a zero in a sweep, uploaded inputs, gates, each kind of type, a last chunk
--- that is not whole, and a grid whose cells the device fills.
-local SCENARIO = [[
+-- Between them: ramps, a zero in a sweep, each kind of axis, of type and of picture, gates, and a
+-- last chunk that is not whole.
+local INPUTS = [[
 case "sweep" {
   expr = function(x) return exp(x * 2^127 * 2^13) end,
   domain = { x = every(f32, -2^-131, 2^-132) },
   tolerance = { ulp = 0.6 },
 }
 case "mixed" {
-  expr = function(x, y) return { a = x * y, b = i32(x) // i32(y), c = f64(x) / f64(y) } end,
-  domain = { x = random_bits(f32, 100001), y = random(f32, -9, 9, 100001) },
+  expr = function(x, y, k) return { a = x * y, b = i32(x) // k, c = f64(x) / f64(y) } end,
+  domain = { x = random_bits(f32, 100001), y = random(f32, -9, 9, 100001),
+             k = random(i32, -9, 9, 100001) },
   only = function(x) return gt(x, -5) end,
   tolerance = { ulp = 0.25, abs = 1e-9, flush = true },
 }
 case "grid" {
-  expr = function(x, y) return f32(x) / f32(y) end,
-  domain = { x = every(u32, 0, 2^19 - 1), y = every(u8, 0, 2) },
+  expr = function(x, y) return f32(x) / y end,
+  domain = { x = range(i32, 900000, -7, 20001), y = logrange(f32, 0.01, 5, 23) },
+}
+]]
+
+local BASELINES = [[
+case "ieee" {
+  expr = function(x) return sin(x) * x + 1 end,
+  domain = { x = random(f32, -50, 50, 200000) },
+  against = "ieee",
+  tolerance = { ulp = 2 },
+}
+case "same target" {
+  expr = function(x) return x / 3 end,
+  domain = { x = range(f32, -1, 7, 50001) },
+  against = same_target(function(x) return x * (1 / 3) end),
+}
+case "rms" { expr = sqrt, domain = { x = every(f32, 1, 1.03) }, tolerance = { rms = 1e-8 } }
+-- From 2^9 on, no point finishes.
+case "loop" {
+  expr = function(x)
+    return iterate(x, function(y) return gt(y, 1) end, function(y) return y * 0.51 end)
+  end,
+  domain = { x = range(f32, 0, 530, 90000) },
+  max_iterations = 9,
 }
 ]]
 
@@ -32,35 +56,80 @@ local function judged_on(run, place)
 end
 
 local function check_same(device, host)
+    t.lacks(device.stderr, "judged on the host")
     t.equal(#device.summary, #host.summary)
     for i, row in ipairs(host.summary) do
         for _, column in ipairs(EXACT_COLUMNS) do
             t.equal(device.summary[i][column], row[column], row.case .. " " .. column)
         end
-        for _, column in ipairs({ "mean_ulp", "bias_ulp" }) do
+        for _, column in ipairs({ "mean_ulp", "bias_ulp", "rms" }) do
             local mean = tonumber(row[column])
-            t.near(device.summary[i][column], mean, 1e-3 * math.max(1, math.abs(mean)), column)
+            if mean then
+                local scale = column == "rms" and mean or math.max(1, math.abs(mean))
+                t.near(device.summary[i][column], mean, 1e-3 * scale, column)
+            end
         end
     end
     for _, file in ipairs(t.files(host.out)) do
-        if file:find("points.csv$") or file:find("histogram.csv$") or file:find("error.png$") then
+        if file:find("p[oa]i[nr]t?s.csv$") or file:find("histogram.csv$") or file:find("png$") then
             t.truthy(t.read(device.out .. "/" .. file) == t.read(host.out .. "/" .. file), file)
         end
     end
 end
 
-for _, backend in ipairs({ "opencl", "cuda" }) do
-    t.driver_test("the device's figures are the host's on " .. backend, function()
-        local target = t.need(backend).target
-        local host = t.run_scenario(SCENARIO, { "-t", target, "--judge", "host" })
-        local device = t.run_scenario(SCENARIO, { "-t", target, "--judge", "device" })
-        t.exits(host, 1)
-        t.exits(device, 1)
-        t.equal(judged_on(host, "host"), 3)
-        t.equal(judged_on(device, "device"), 3)
-        check_same(device, host)
+local function compare_places(scenario, targets)
+    local words = { "-t", table.concat(targets, ","), "--allow-native", "--judge" }
+    local function judged_by(place)
+        words[#words + 1] = place
+        local run = t.run_scenario(scenario, words)
+        words[#words] = nil
+        t.exits(run, 1)
+        t.equal(judged_on(run, place), (select(2, scenario:gsub('case "', ""))))
+        return run
+    end
+    local device = judged_by("device")
+    check_same(device, judged_by("host"))
+    return device
+end
+
+-- On software drivers, the first three share memory, and the host uploads the others' results.
+t.driver_test("one judge gives the host's figures for five targets", function()
+    local opencl = t.need("opencl").target
+    local targets = { opencl, opencl .. "/fast", t.need("vulkan").target, t.need("opengl").target, "cpu" }
+    compare_places(INPUTS, targets)
+end)
+
+t.driver_test("the judge has other baselines, an rms and loops", function()
+    compare_places(BASELINES, { t.need("opencl").target, t.need("vulkan").target })
+end)
+
+local ONE_SWEEP = INPUTS:match("^.-\n}\n")
+
+t.driver_test("an API with no judge of its own gets one", function()
+    compare_places(ONE_SWEEP, { t.need("vulkan").target })
+end)
+
+for _, others in ipairs({ "", "cuda/fast", "opencl vulkan opengl gles ieee" }) do
+    t.driver_test("cuda judges itself and {" .. others .. "}", function()
+        local targets = { t.need("cuda").target }
+        for name in others:gmatch("%S+") do
+            targets[#targets + 1] = name
+        end
+        compare_places(INPUTS .. BASELINES, targets)
     end)
 end
+
+-- Its inverse square root is good to 3.5%, which is some 570,000 ULP.
+t.driver_test("the judge takes code as written, beside a translation", function()
+    local run = compare_places([=[local shader = import { language = "glsl", source = [[
+        float rough(float x) { return uintBitsToFloat(0x5f3759dfu - (floatBitsToUint(x) >> 1)); }]] }
+        case "rough" { expr = shader.rough, against = rsqrt,
+        domain = { x = random(f32, 1, 4, 50000) }, tolerance = { rel = 0.03 } }]=],
+        { t.need("opencl").target, t.need("vulkan").target })
+    t.cells(run.summary[1], { code = "translated", status = "fail" })
+    t.cells(run.summary[2], { code = "original", status = "fail", digest = run.summary[1].digest })
+    t.near(run.summary[2].max_rel, 0.0344, 1e-4)
+end)
 
 local SINE = [[
 case "sine" { expr = sin, domain = { x = every(f32, 1, 1.1) }, tolerance = { ulp = 4 } }
@@ -81,12 +150,26 @@ local function run_on_pocl(place, flags, source)
         { env = { POCL_EXTRA_BUILD_FLAGS = flags } })
 end
 
+-- The flag reaches only that target. 1.1 is 0x3f8ccccd as an f32, so there are 0xccccd + 1 points.
+t.driver_test("one wrong target among several is caught on the device", function()
+    local right = pocl_target()
+    local wrong = right .. "/nofma"
+    local run = t.run_scenario(SINE, { "-t", right .. "," .. wrong .. ",cpu", "--judge", "device",
+        "--flags", wrong .. "=-D_cl_sin=_cl_cos", "--no-images" })
+    t.exits(run, 1)
+    t.equal(judged_on(run, "device"), 1)
+    t.cells(run.summary[1], { status = "pass", over = 0 })
+    t.cells(run.summary[2], { status = "fail", over = 838862 })
+    t.cells(run.summary[3], { status = "pass", over = 0 })
+    local pairs_table = t.csv(run.out .. "/pairs.csv")
+    t.equal(#t.rows(pairs_table, { differ = "838862" }), 2)
+end)
+
 t.driver_test("a device whose judge shares its kernel's fault is overruled", function()
     local run = run_on_pocl("device", "-D_cl_sin=_cl_cos")
     t.exits(run, 1)
     t.contains(run.stderr, "differently")
     t.equal(judged_on(run, "host"), 1)
-    -- 1.1 is 0x3f8ccccd as an f32, so there are 0xccccd + 1 points.
     t.cells(run.summary[1], { status = "fail", points = 838862, over = 838862 })
 end)
 
@@ -102,14 +185,14 @@ t.driver_test("a device that flushes subnormals does not judge itself", function
 end)
 
 t.driver_test("the host judges if the device cannot compile its judge", function()
-    local run = run_on_pocl("device", "-Djudge_kernel=1")
+    local run = run_on_pocl("device", "-Djudge_results=1")
     t.exits(run, 0)
     t.contains(run.stderr, "could not compile")
     t.equal(judged_on(run, "host"), 1)
     t.cells(run.summary[1], { status = "pass", points = 838862 })
 end)
 
-t.driver_test("a device without fast f64 is judged on the host", function()
+t.driver_test("a software driver is judged on the host unless the device is asked for", function()
     t.equal(judged_on(run_on_pocl("auto", ""), "host"), 1)
 end)
 

@@ -144,7 +144,7 @@ t.driver_test("a case that the host took over from a device stays there", functi
     t.exits(folders.script([["$@" & run=$!
         until ls "$0"/.*.checkpoint/*.tally; do kill -0 $run && sleep 0.01 || exit 99; done
         kill -TERM $run; wait $run]], t.path("out"), arguments,
-        { env = { POCL_EXTRA_BUILD_FLAGS = "-Djudge_kernel=1" } }), 143)
+        { env = { POCL_EXTRA_BUILD_FLAGS = "-Djudge_results=1" } }), 143)
     local resumed = t.ulpscope(words(arguments, { "-c", "judged" }))
     t.exits(resumed, 0)
     t.contains(resumed.stderr, "judged was judged on the host: it was begun there")

@@ -23,16 +23,21 @@ static const char *const faults[] = {
 
 /* As on a real device, a launch is only queued by submit. */
 struct queued {
-    const struct kernel *kernel; /* NULL for a fetch */
+    const struct kernel *kernel; /* NULL if the work is done already */
     struct launch launch;
-    size_t copied_bytes;
     uint8_t *outputs;
+};
+
+struct attached {
+    uint8_t *memory;
+    struct mapped_pages pages;
 };
 
 struct device {
     const char *fault;
     struct slots slots;
     struct queued *queued;
+    struct attached *attached;
     atomic_bool is_wrecked;
 };
 
@@ -108,6 +113,7 @@ static enum status open_device(const struct device_info *info,
     device->fault = faults[info->native_index];
     device->slots = *slots;
     device->queued = g_new0(struct queued, slots->slot_count);
+    device->attached = g_new0(struct attached, slots->slot_count);
     log_opening();
     crash_if(has_fault(device, "open-crash"));
     hang_if(has_fault(device, "open-hang"));
@@ -123,8 +129,11 @@ static void close_device(void *opened)
 {
     struct device *device = opened;
     hang_if(has_fault(device, "close-hang"));
-    for (unsigned slot = 0; slot < device->slots.slot_count; slot++)
+    for (unsigned slot = 0; slot < device->slots.slot_count; slot++) {
         g_free(device->queued[slot].outputs);
+        pages_unmap(&device->attached[slot].pages);
+    }
+    g_free(device->attached);
     g_free(device->queued);
     g_free(device);
 }
@@ -168,12 +177,12 @@ static void compile(void *opened, struct kernel *kernels, size_t count)
     }
 }
 
-static enum status compile_judge_kernel(void *opened G_GNUC_UNUSED, const char *source, void **code,
-                                        struct error *err G_GNUC_UNUSED)
+static enum status compile_judge(void *opened G_GNUC_UNUSED, const char *source,
+                                 char *const *names G_GNUC_UNUSED, void **codes G_GNUC_UNUSED,
+                                 struct error *err G_GNUC_UNUSED)
 {
     if (g_path_is_absolute(source))
         await_file(source);
-    *code = NULL;
     return STATUS_OK;
 }
 
@@ -189,36 +198,13 @@ static enum status submit(void *opened, unsigned slot, const struct kernel *kern
     struct device *device = opened;
     struct queued *queued = &device->queued[slot];
     size_t size = layout_output_bytes(kernel->tape, launch);
-    *queued = (struct queued){kernel, *launch, size, g_realloc(queued->outputs, size)};
+    *queued = (struct queued){kernel, *launch, g_realloc(queued->outputs, size)};
     for (size_t word = 0; word < size / sizeof(uint32_t); word++)
         plane_set(TYPE_U32, queued->outputs, word, launch->poison);
     if (strikes(device, "sticky-error", kernel)) {
         device->is_wrecked = true;
         g_usleep(FAULTY_SLOW_MILLISECONDS * 1000); /* time for a compile to arrive */
     }
-    return STATUS_OK;
-}
-
-static enum status submit_judged(void *opened, unsigned slot, const struct kernel *kernel,
-                                 const struct launch *launch, void *judge_kernel_code G_GNUC_UNUSED,
-                                 const struct judge_launch *judge_launch, struct error *err)
-{
-    enum status status = submit(opened, slot, kernel, launch, err);
-    ((struct device *)opened)->queued[slot].copied_bytes = judge_launch->report_bytes;
-    return status;
-}
-
-static enum status submit_fetch(void *opened, unsigned slot, const struct piece *pieces,
-                                size_t count, struct error *err)
-{
-    struct device *device = opened;
-    struct queued *queued = &device->queued[slot];
-    if (!queued->outputs)
-        return error_set(err, STATUS_FAILED, "there is nothing to fetch");
-    uint8_t *to = slot_outputs(&device->slots, slot);
-    for (size_t i = 0; i < count; i++)
-        to = mempcpy(to, queued->outputs + pieces[i].offset_bytes, pieces[i].size_bytes);
-    queued->kernel = NULL;
     return STATUS_OK;
 }
 
@@ -308,7 +294,49 @@ static enum status wait_for_slot(void *opened, unsigned slot, struct error *err)
     if (strikes(device, "rounds-upward", kernel))
         fesetround(FE_UPWARD);
     if (!strikes(device, "never-copies", kernel))
-        memcpy(slot_outputs(&device->slots, slot), queued->outputs, queued->copied_bytes);
+        memcpy(slot_outputs(&device->slots, slot), queued->outputs,
+               layout_output_bytes(kernel->tape, &queued->launch));
+    return STATUS_OK;
+}
+
+static enum status export_memory(void *opened G_GNUC_UNUSED, size_t bytes, int *file,
+                                 struct error *err G_GNUC_UNUSED)
+{
+    *file = pages_create_file(bytes);
+    return STATUS_OK;
+}
+
+static enum status attach(void *opened, unsigned slot, struct device_buffer buffer,
+                          struct error *err)
+{
+    struct attached *attached = &((struct device *)opened)->attached[slot];
+    if (buffer.kind == MEMORY_PRIVATE)
+        buffer.file = pages_create_file(buffer.bytes);
+    attached->memory = device_buffer_map(buffer, &attached->pages, err);
+    return attached->memory ? STATUS_OK : STATUS_FAILED;
+}
+
+static enum status submit_attached(void *opened, unsigned slot, const struct kernel *kernel,
+                                   const struct launch *launch, uint32_t outputs_offset,
+                                   struct error *err G_GNUC_UNUSED)
+{
+    struct device *device = opened;
+    uint8_t *memory = device->attached[slot].memory;
+    crash_if(strikes(device, "run-crash", kernel));
+    compute(&(struct queued){kernel, *launch, memory + outputs_offset}, memory, launch->count);
+    device->queued[slot].kernel = NULL;
+    return STATUS_OK;
+}
+
+static enum status submit_judge(void *opened, unsigned slot, void *const *codes G_GNUC_UNUSED,
+                                const struct judge_order *order, struct error *err G_GNUC_UNUSED)
+{
+    struct device *device = opened;
+    uint8_t *to = slot_outputs(&device->slots, slot);
+    for (const struct piece *piece = order->pieces; piece < order->pieces + order->piece_count;
+         piece++)
+        to = mempcpy(to, device->attached[slot].memory + piece->offset_bytes, piece->size_bytes);
+    device->queued[slot].kernel = NULL;
     return STATUS_OK;
 }
 
@@ -323,7 +351,9 @@ const struct backend faulty_backend = {
     .release = release,
     .submit = submit,
     .wait = wait_for_slot,
-    .compile_judge_kernel = compile_judge_kernel,
-    .submit_judged = submit_judged,
-    .submit_fetch = submit_fetch,
+    .export_memory = export_memory,
+    .attach = attach,
+    .submit_attached = submit_attached,
+    .compile_judge = compile_judge,
+    .submit_judge = submit_judge,
 };

@@ -8,8 +8,8 @@
  * FAULTY_GATE on, it then waits until there is a file of that name with ".open" added.
  *
  * "serial" and "exclusive" want compile helpers, and "exclusive" refuses to open for them. A judge
- * kernel whose source is an absolute path compiles until that file exists. A judge kernel's report
- * is a copy of the first outputs.
+ * kernel whose source is an absolute path compiles until that file exists. A judge runs nothing,
+ * and only downloads its pieces.
  *
  * Each time a device opens, a line with its process id and its TMPDIR is added to the file that
  * FAULTY_LOG names. */

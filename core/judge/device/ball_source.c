@@ -145,7 +145,7 @@ static void write_structure(struct ball_writer *writer, const struct ball_progra
 }
 
 void ball_writer_add(struct ball_writer *writer, const struct ball_program *program,
-                          const char *registers)
+                     const char *registers)
 {
     GString *body = writer->body;
     for (uint32_t index = 0; index < program->register_count; index++)

@@ -326,7 +326,8 @@ void judge_results(struct judge_launch at, global_bytes buffer)
 
 PORTABLE struct pair_record pair_join(struct pair_record a, struct pair_record b)
 {
-    if (b.max_steps > a.max_steps || (b.max_steps == a.max_steps && b.steps_point < a.steps_point)) {
+    if (b.max_steps > a.max_steps ||
+        (b.max_steps == a.max_steps && b.steps_point < a.steps_point)) {
         a.max_steps = b.max_steps;
         a.steps_point = b.steps_point;
     }
@@ -365,9 +366,14 @@ PORTABLE struct pair_record compare_rows(enum type type, struct block block, str
         struct difference d = difference_of(type, sign_to_flip(type), x, y);
         uint16_t point = (uint16_t)(lane - first);
         double scaled = d.abs * power_of_two(square_scale_exponent(square_scale_of(d.abs)));
-        struct pair_record own = {d.steps,     d.abs,       scaled * scaled,
-                                  d.mismatch || d.steps > 0, d.mismatch, !d.mismatch,
-                                  d.mismatch ? point : (uint16_t)NOWHERE, point};
+        struct pair_record own = {d.steps,
+                                  d.abs,
+                                  scaled * scaled,
+                                  d.mismatch || d.steps > 0,
+                                  d.mismatch,
+                                  !d.mismatch,
+                                  d.mismatch ? point : (uint16_t)NOWHERE,
+                                  point};
         sum = pair_join(sum, own);
     }
     return sum;

@@ -195,9 +195,8 @@ struct judging_work device_plan_work(const struct device_plan *plan)
 {
     struct program_size once = size_of_references(plan, false);
     double verdicts = (double)VERDICT_WORK * plan->row_count;
-    return (struct judging_work){once.work + verdicts,
-                                 size_of_references(plan, true).work + verdicts,
-                                 (uint32_t)once.steps};
+    return (struct judging_work){
+        once.work + verdicts, size_of_references(plan, true).work + verdicts, (uint32_t)once.steps};
 }
 
 uint64_t device_plan_table_length(const struct device_plan *plan, uint32_t input, uint32_t count)

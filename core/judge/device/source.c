@@ -26,8 +26,8 @@ static void begin_function(struct writer *writer, const char *head)
 static void write_struct(GString *body, const char *type, const void *bytes, size_t size)
 {
     size_t count = size / sizeof(uint64_t);
-    g_string_append_printf(body, "        union { uint64_t words[%zu]; struct %s value; } given = {{",
-                           count, type);
+    g_string_append_printf(
+        body, "        union { uint64_t words[%zu]; struct %s value; } given = {{", count, type);
     for (size_t i = 0; i < count; i++) {
         uint64_t word;
         memcpy(&word, (const uint64_t *)bytes + i, sizeof word);
@@ -41,11 +41,12 @@ static void write_inputs(struct writer *writer)
 {
     const struct tape *tape = writer->tape;
     for (uint32_t k = 0; k < tape->input_count; k++)
-        g_string_append_printf(writer->body,
-                               "    uint64_t input_%1$u = block.at.launch.ramp_inputs >> %1$u & 1\n"
-                               "        ? ramp_bits((enum type)%2$d, block.at.launch.ramps[%1$u], lane)\n"
-                               "        : read_lane((enum type)%2$d, block, %3$u, lane);\n",
-                               k, tape->inputs[k].type, layout_words(tape->inputs, k));
+        g_string_append_printf(
+            writer->body,
+            "    uint64_t input_%1$u = block.at.launch.ramp_inputs >> %1$u & 1\n"
+            "        ? ramp_bits((enum type)%2$d, block.at.launch.ramps[%1$u], lane)\n"
+            "        : read_lane((enum type)%2$d, block, %3$u, lane);\n",
+            k, tape->inputs[k].type, layout_words(tape->inputs, k));
 }
 
 static void write_generating(struct writer *writer)
@@ -57,7 +58,8 @@ static void write_generating(struct writer *writer)
         g_string_append_printf(body, "    if (!(block.at.launch.ramp_inputs >> %u & 1)) {\n", k);
         write_struct(body, "axis_formula", &formula, sizeof formula);
         g_string_append_printf(
-            body, "        generate_input(block, given.value, block.at.tables[%u], %u, lane);\n    }\n",
+            body,
+            "        generate_input(block, given.value, block.at.tables[%u], %u, lane);\n    }\n",
             k, layout_words(writer->tape->inputs, k));
     }
     g_string_append(body, "}\n");
@@ -116,8 +118,8 @@ static void write_enclosing(struct writer *writer)
 {
     const struct device_plan *plan = writer->plan;
     GString *body = writer->body;
-    begin_function(writer,
-                   "struct enclosed case_enclose(struct block block, uint32_t team, uint32_t lane)");
+    begin_function(
+        writer, "struct enclosed case_enclose(struct block block, uint32_t team, uint32_t lane)");
     write_inputs(writer);
     g_string_append(body, "    struct enclosed own = {{{0}}};\n");
     g_autofree bool *is_written = g_new0(bool, plan->teams->len);
@@ -162,8 +164,9 @@ static bool rows_are_of_one_kind(const struct writer *writer, uint32_t a, uint32
 static void write_adding(struct writer *writer)
 {
     GString *body = writer->body;
-    begin_function(writer, "struct thread_sums case_add(struct thread_sums sums, struct block block, "
-                           "struct row row, uint32_t lane, struct ball exact, uint64_t exclusion)");
+    begin_function(writer,
+                   "struct thread_sums case_add(struct thread_sums sums, struct block block, "
+                   "struct row row, uint32_t lane, struct ball exact, uint64_t exclusion)");
     write_inputs(writer);
     for (uint32_t row = writer->plan->row_count; row-- > 0;) {
         uint32_t kind = 0;
@@ -304,8 +307,8 @@ char *device_judge_source(const struct judge_dialect *dialect, const struct devi
     g_autofree uint32_t *kinds = g_new0(uint32_t, plan->row_count);
     g_autofree uint32_t *values = g_new0(uint32_t, plan->row_count);
     struct writer writer = {
-        plan, tally, plan->spec->expression, body, ball_writer_create(dialect, body), kinds, values,
-        .most_values = 1};
+        plan,  tally,  plan->spec->expression, body, ball_writer_create(dialect, body),
+        kinds, values, .most_values = 1};
     write_generating(&writer);
     write_enclosing(&writer);
     write_adding(&writer);

@@ -8,9 +8,9 @@
 #include <float.h>
 
 enum {
-    LANES = 32,                /* loops of a multiple of this become vector instructions */
-    SHORTEST_FOLD = 64,        /* narrow rows are folded several at a time */
-    MAX_CELLS = 1 << 25,       /* over all layers: 256 MiB with their values */
+    LANES = 32,          /* loops of a multiple of this become vector instructions */
+    SHORTEST_FOLD = 64,  /* narrow rows are folded several at a time */
+    MAX_CELLS = 1 << 25, /* over all layers: 256 MiB with their values */
     MAX_PICTURE_SIDE = 8192,
     MAX_PICTURE_CELLS = 1 << 24, /* a larger grid is binned ... */
     MAX_BINNED_CELLS = 1 << 20,  /* ... down to this */

@@ -81,52 +81,51 @@ static void check_constants(struct fixture *fixture)
     }
 }
 
-/* Each thread reports one output, counting back from the last. */
-static const char opencl_judge_kernel[] =
-    "struct launch { uint words[136]; };\n"
-    "kernel void judge_kernel(struct launch launch, global const uint *inputs,\n"
-    "                   global const uint *outputs, global uint *report)\n"
-    "{ report[get_global_id(0)] = outputs[launch.words[2] - 1 - get_global_id(0)]; }\n";
-static const char cuda_judge_kernel[] =
-    "struct launch { unsigned long long first; unsigned words[134]; };\n"
-    "extern \"C\" __global__ void judge_kernel(launch l, const unsigned *inputs,\n"
-    "                                    const unsigned *outputs, unsigned *report)\n"
-    "{ int i = blockIdx.x * 64 + threadIdx.x; report[i] = outputs[l.words[0] - 1 - i]; }\n";
+/* Each thread copies one output, counting back from the last, to the start of the buffer. */
+static const char opencl_judge[] =
+    "struct at { ulong first; uint count, rest[CHARS / 4 - 3]; };\n"
+    "kernel void reverse(struct at at, global uint *words)\n"
+    "{ words[get_global_id(0)] = words[2 * at.count - 1 - get_global_id(0)]; }\n";
+static const char cuda_judge[] =
+    "struct at { unsigned long long first; unsigned count, rest[CHARS / 4 - 3]; };\n"
+    "extern \"C\" __global__ void reverse(at at, unsigned *words)\n"
+    "{ int i = blockIdx.x * 64 + threadIdx.x; words[i] = words[2 * at.count - 1 - i]; }\n";
 
 static void check_device_judging(struct fixture *fixture)
 {
     const struct backend *backend = fixture->backend;
+    struct error *err = &fixture->err;
     struct kernel kernel = compile(fixture, echo_tape(TYPE_BIT(TYPE_U32)));
-    void *judge_kernel = NULL;
-    assert_int_equal(
-        backend->compile_judge_kernel(fixture->device, "nonsense", &judge_kernel, &fixture->err),
-        STATUS_FAILED);
-    assert_non_null(strstr(fixture->err.message, "nonsense"));
-    assert_ok(fixture, backend->compile_judge_kernel(fixture->device,
-                                                     backend == &cuda_backend ? cuda_judge_kernel
-                                                                              : opencl_judge_kernel,
-                                                     &judge_kernel, &fixture->err));
-    const uint32_t *words = (const uint32_t *)slot_outputs(&fixture->slots, 1);
-    for (uint32_t count = AREA_BYTES; count <= 2 * AREA_BYTES; count *= 2) {
-        struct launch launch = {.count = count,
-                                .stride = count,
-                                .ramp_inputs = 1,
-                                .poison = POISON,
-                                .ramps = {{1000, 1, 0}}};
-        /* The judge leaves the report's last word alone. */
-        struct judge_launch device_judging = {2, 4 * (2 * JUDGE_GROUP_SIZE + 1)};
-        finish(fixture, 1,
-               backend->submit_judged(fixture->device, 1, &kernel, &launch, judge_kernel,
-                                      &device_judging, &fixture->err));
-        for (uint32_t i = 0; i < 2 * JUDGE_GROUP_SIZE; i++)
-            assert_int_equal(words[i], 1000 + count - 1 - i);
-        assert_int_equal(words[2 * JUDGE_GROUP_SIZE], POISON);
+    char *names[] = {"reverse", NULL};
+    void *codes[JUDGE_ENTRY_COUNT] = {0};
+    assert_int_equal(backend->compile_judge(fixture->device, "nonsense", names, codes, err),
+                     STATUS_FAILED);
+    assert_non_null(strstr(err->message, "nonsense"));
+    g_autofree char *source = g_strdup_printf("#define CHARS %zu\n%s", sizeof(struct judge_launch),
+                                              backend == &cuda_backend ? cuda_judge : opencl_judge);
+    assert_ok(fixture, backend->compile_judge(fixture->device, source, names, codes, err));
 
-        struct piece pieces[] = {{4 * (count - 1), 4}, {40, 8}};
-        finish(fixture, 1, backend->submit_fetch(fixture->device, 1, pieces, 2, &fixture->err));
-        assert_memory_equal(words, ((uint32_t[]){1000 + count - 1, 1010, 1011}), 12);
+    const uint32_t *words = (const uint32_t *)slot_outputs(&fixture->slots, 1);
+    for (uint32_t count = 1 << 18; count <= 1 << 19; count *= 2) {
+        struct device_buffer buffer = {MEMORY_PRIVATE, .bytes = 8 * (size_t)count};
+        assert_ok(fixture, backend->attach(fixture->device, 1, buffer, err));
+        struct judge_order order = {.launch.launch = {.count = count, .stride = count},
+                                    .is_upload = true,
+                                    .piece_count = 2,
+                                    .pieces = {{4 * (count - 2), 8}, {4000, 4}}};
+        memcpy(slot_inputs(&fixture->slots, 1), (uint32_t[]){count, 8, 9}, 12);
+        finish(fixture, 1, backend->submit_judge(fixture->device, 1, codes, &order, err));
+        finish(fixture, 1,
+               backend->submit_attached(fixture->device, 1, &kernel, &order.launch.launch,
+                                        4 * count, err));
+        order = (struct judge_order){.launch = order.launch,
+                                     .entries = {{2, 64}},
+                                     .piece_count = 2,
+                                     .pieces = {{0, 8}, {4 * count + 4000, 4}}};
+        finish(fixture, 1, backend->submit_judge(fixture->device, 1, codes, &order, err));
+        assert_memory_equal(words, ((uint32_t[]){8, count, 9}), 12);
     }
-    backend->release(fixture->device, judge_kernel);
+    backend->release(fixture->device, codes[0]);
     discard(fixture, &kernel);
 }
 

@@ -1,5 +1,6 @@
 /* On random programs of loops, branches and tables, the device's judge gives the host's tally. */
 #include "backends/cuda/cuda.h"
+#include "core/ir/repeats.h"
 #include "core/judge/device/source.h"
 #include "core/run/run.h"
 #include "tests/unit/support/random_program.h"
@@ -18,23 +19,37 @@ static struct tally_plan plan_of(const struct case_spec *spec)
     return (struct tally_plan){.spec = spec, .target_count = 1, .tolerances = tolerances};
 }
 
-/* One output of a program, which is sure to finish and has each kind of statement. */
-static struct tape *suitable_program(GRand *random, struct program_recipe recipe)
+/* NULL if no device can judge it. */
+static char *cuda_source_of(const struct case_spec *spec)
+{
+    struct tally_plan tally_plan = plan_of(spec);
+    struct case_tally *tally = case_tally_create(&tally_plan);
+    uint32_t words = layout_words(spec->expression->inputs, spec->expression->input_count);
+    const struct target_planes planes = {.first = {words, NOWHERE, NOWHERE, NOWHERE}};
+    struct device_plan *plan =
+        device_plan_create(tally, &planes, words + 2, (struct interpreter_style){0});
+    char *source =
+        plan ? device_judge_source(&backend_find("cuda")->judge_dialect, plan, tally) : NULL;
+    device_plan_destroy(plan);
+    case_tally_destroy(tally);
+    return source;
+}
+
+/* One output of a program that has each kind of statement. */
+static struct tape *suitable_program(GRand *random, struct program_recipe recipe,
+                                     bool may_be_unfinished)
 {
     static const enum op needed[] = {OP_LOOP, OP_ELSE, OP_TABLE, OP_STORE, OP_MUL};
     for (;;) {
         g_autoptr(Tape) program = random_program(random, recipe);
         program->output_count = 1;
         struct case_spec spec = {.expression = tape_prune(program)};
-        bool suits = tape_may_be_undefined(spec.expression);
+        bool suits = tape_may_be_undefined(spec.expression) &&
+                     tape_may_be_unfinished(spec.expression) == may_be_unfinished;
         for (size_t k = 0; k < G_N_ELEMENTS(needed); k++)
             suits &= tape_has_op(spec.expression, needed[k]);
-        if (suits) {
-            struct judge_config *config = judge_config_create(&spec, 1, NULL, tolerances, NULL);
-            suits = device_judge_suits_config(config);
-            judge_config_destroy(config);
-        }
-        if (suits)
+        g_autofree char *source = suits ? cuda_source_of(&spec) : NULL;
+        if (source)
             return spec.expression;
         tape_destroy(spec.expression);
     }
@@ -44,9 +59,11 @@ static struct case_spec *random_case(GRand *random, unsigned round)
 {
     struct case_spec *spec = g_new0(struct case_spec, 1);
     spec->expression =
-        suitable_program(random, (struct program_recipe){.size = 14,
-                                                         .arithmetic = ARITHMETIC_BASIC + round % 2,
-                                                         .may_be_undefined = round % 3 == 2});
+        suitable_program(random,
+                         (struct program_recipe){.size = 14,
+                                                 .arithmetic = ARITHMETIC_BASIC + round % 2,
+                                                 .may_be_undefined = round % 3 == 2},
+                         round % 4 == 3);
     struct error err;
     for (uint32_t k = 0; k < spec->expression->input_count; k++) {
         const struct port *input = &spec->expression->inputs[k];
@@ -85,6 +102,7 @@ static struct case_tally *run_case(const struct run_target *target, const struct
     g_autoptr(GArray) points = spans_new();
     spans_add(points, (struct span){0, POINTS});
     struct trial trial = {.plan = plan_of(spec)};
+    struct judge_devices *judges = judge_devices_create(1, 300);
     const struct run_plan plan = {
         .targets = target,
         .target_count = 1,
@@ -93,6 +111,7 @@ static struct case_tally *run_case(const struct run_target *target, const struct
         .case_count = 1,
         .threads = 1,
         .judge_place = place,
+        .judges = judges,
         .begin_case = begin_case,
         .finish_case = finish_case,
         .context = &trial,
@@ -100,6 +119,7 @@ static struct case_tally *run_case(const struct run_target *target, const struct
     struct error err;
     if (run_cases(&plan, &err) != STATUS_OK)
         fail_msg("%s", err.message);
+    judge_devices_destroy(judges);
     if (trial.tally->targets->reason || trial.tally->device_judge_note)
         fail_msg("%s", trial.tally->targets->reason ? trial.tally->targets->reason
                                                     : trial.tally->device_judge_note);
@@ -123,7 +143,7 @@ static void compare_judges_on(const char *name, bool may_be_absent)
 
     g_autoptr(GRand) random = g_rand_new_with_seed(1);
     uint64_t differ = 0;
-    for (unsigned round = 0; round < scaled(3); round++) {
+    for (unsigned round = 0; round < scaled(4); round++) {
         struct case_spec *spec = random_case(random, round);
         struct case_tally *host = run_case(&target, spec, JUDGE_HOST);
         struct case_tally *device = run_case(&target, spec, JUDGE_DEVICE);
@@ -157,14 +177,12 @@ static void the_judge_compiles_for_cuda_without_a_device(void **state G_GNUC_UNU
         skip();
     g_autoptr(GRand) random = g_rand_new_with_seed(1);
     struct case_spec *spec = random_case(random, 0);
-    struct judge_config *config = judge_config_create(spec, 1, NULL, tolerances, NULL);
-    g_autofree char *source = device_judge_source("cuda", config, false);
+    g_autofree char *source = cuda_source_of(spec);
     g_autofree void *image = NULL;
     if (nvrtc_compile(source, (const char *[]){"-arch=compute_80", NULL}, &image, &err) !=
         STATUS_OK)
         fail_msg("%s", err.message);
-    assert_non_null(strstr(image, "judge_kernel"));
-    judge_config_destroy(config);
+    assert_non_null(strstr(image, "judge_results"));
     case_destroy(spec);
 }
 

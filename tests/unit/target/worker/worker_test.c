@@ -82,19 +82,16 @@ static struct launch counting_from(uint32_t base)
 static void submit(unsigned slot, struct worker_kernel *kernel, uint32_t base)
 {
     struct launch launch = counting_from(base);
-    worker_submit(worker, slot, kernel, &launch, NULL, (struct judge_launch){0});
+    worker_submit(worker, slot, kernel, &launch);
 }
 
-static void judge_kernel(unsigned slot, struct worker_kernel *kernel, uint32_t base)
+static struct worker_kernel *compile_judge(void)
 {
     struct target_program judge = {.judge_source = "a judge"};
     worker_compile(worker, &(struct target_program *){&judge}, 1);
     assert_int_equal(judge.status, STATUS_OK);
     g_ptr_array_add(kernels, judge.kernel);
-    struct launch launch = counting_from(base);
-    worker_submit(worker, slot, kernel, &launch, judge.kernel,
-                  (struct judge_launch){.group_count = 1, .report_bytes = 4});
-    assert_int_equal(worker_wait(worker, slot, &err), STATUS_OK);
+    return judge.kernel;
 }
 
 static const uint32_t *outputs(unsigned slot)
@@ -342,12 +339,10 @@ static void a_result_may_equal_the_poison(void **state G_GNUC_UNUSED)
 {
     start("writes-nothing", PATIENT);
     struct worker_kernel *innocent = compile(innocent_tape), *victim = compile(victim_tape);
-    /* A launch that the device judges shows the first poison, and a failed one leaves the second.
-     */
-    judge_kernel(0, victim, 0);
+    /* A failed launch leaves the second poison. */
     submit(1, victim, 0);
     assert_fails(1, "wrote nothing");
-    uint32_t poisons[] = {outputs(0)[0], outputs(1)[0]};
+    uint32_t poisons[] = {WORKER_POISON, outputs(1)[0]};
     assert_int_not_equal(poisons[0], poisons[1]);
     for (size_t i = 0; i < G_N_ELEMENTS(poisons); i++) {
         submit(0, innocent, poisons[i] - 1);
@@ -357,19 +352,64 @@ static void a_result_may_equal_the_poison(void **state G_GNUC_UNUSED)
     }
 }
 
-static void a_fetch_outlives_its_process(void **state G_GNUC_UNUSED)
-{
-    start("healthy", PATIENT);
-    judge_kernel(2, compile(innocent_tape), 100);
-    assert_int_equal(outputs(2)[0], 101);
+enum {
+    OUTPUTS_OFFSET = 4 * STRIDE
+};
 
-    for (uint32_t round = 1; round <= 2; round++) {
-        worker_submit_fetch(worker, 2, (struct piece[]){{40 * round, 4}, {3996, 4}}, 2);
-        assert_int_equal(worker_wait(worker, 2, &err), STATUS_OK);
-        assert_int_equal(outputs(2)[0], 101 + 10 * round);
-        assert_int_equal(outputs(2)[1], 1100);
+static enum status launch_attached(struct worker_kernel *kernel, struct worker_buffer *buffer)
+{
+    struct launch launch = counting_from(100);
+    worker_submit_attached(worker, 2, kernel, &launch, buffer, OUTPUTS_OFFSET);
+    return worker_wait(worker, 2, &err);
+}
+
+/* Of the outputs at 10 and at 999. */
+static enum status fetch(struct worker_kernel *judge, struct worker_buffer *buffer, bool begins)
+{
+    const struct judge_order order = {
+        .begins_block = begins,
+        .piece_count = 2,
+        .pieces = {{OUTPUTS_OFFSET + 40, 4}, {OUTPUTS_OFFSET + 3996, 4}}};
+    worker_submit_judge(worker, 2, judge, &order, buffer);
+    return worker_wait(worker, 2, &err);
+}
+
+static void a_shared_buffer_outlives_its_process(void **state G_GNUC_UNUSED)
+{
+    start("run-crash", PATIENT);
+    struct worker_kernel *judge = compile_judge(), *victim = compile(victim_tape);
+    struct worker_buffer buffer = {{MEMORY_HOST, DEVICE_BUFFER_MULTIPLE, .file = -1}, .serial = 1};
+    assert_int_equal(worker_export(worker, 2, &buffer, &err), STATUS_OK);
+    assert_int_equal(launch_attached(compile(innocent_tape), &buffer), STATUS_OK);
+    for (unsigned round = 1; round <= 2; round++) {
+        assert_int_equal(fetch(judge, &buffer, false), STATUS_OK);
+        assert_memory_equal(outputs(2), ((uint32_t[]){111, 1100}), 8);
+        /* Each crash costs one process: the launch is neither tried again nor held against it. */
         assert_int_equal(last_opening().count, round);
-        kill(last_opening().pid, SIGKILL);
+        assert_int_equal(launch_attached(victim, &buffer), STATUS_FAILED);
+        assert_contains(err.message, "crashed");
+    }
+    close(buffer.memory.file);
+}
+
+static void a_private_buffer_is_lost_with_its_process(void **state G_GNUC_UNUSED)
+{
+    start("run-crash", PATIENT);
+    struct worker_kernel *judge = compile_judge(), *innocent = compile(innocent_tape);
+    struct worker_buffer buffer = {{MEMORY_PRIVATE, DEVICE_BUFFER_MULTIPLE, .file = -1},
+                                   .serial = 1};
+    for (int round = 0; round < 2; round++) {
+        assert_int_equal(fetch(judge, &buffer, true), STATUS_OK);
+        assert_int_equal(launch_attached(innocent, &buffer), STATUS_OK);
+        assert_int_equal(fetch(judge, &buffer, false), STATUS_OK);
+        assert_memory_equal(outputs(2), ((uint32_t[]){111, 1100}), 8);
+
+        submit(0, compile(victim_tape), 0);
+        assert_fails(0, "crashed");
+        submit(0, innocent, 0);
+        assert_true(is_right(0, 0));
+        assert_int_equal(fetch(judge, &buffer, false), STATUS_FAILED);
+        assert_contains(err.message, "started again");
     }
 }
 
@@ -413,15 +453,15 @@ static void a_judge_kernel_that_must_wait_gets_a_compile_helper(void **state)
     for (size_t i = 0; i < G_N_ELEMENTS(devices); i++) {
         start(devices[i], PATIENT);
         struct worker_kernel *kernel = compile(innocent_tape);
-        judge_kernel(0, kernel, 0);
-        judge_kernel(0, kernel, 0);
+        compile_judge();
+        compile_judge();
         assert_int_equal(last_opening().count, 1);
 
         GThread *threads[2];
         start_two_judge_kernels(threads);
         finish_two_judge_kernels(threads);
-        judge_kernel(0, kernel, 100);
-        assert_int_equal(outputs(0)[0], 101);
+        submit(0, kernel, 100);
+        assert_true(is_right(0, 100));
         struct opening compile_helper = last_opening();
         assert_int_equal(compile_helper.count, 2);
         stop(state);
@@ -512,7 +552,8 @@ int main(int argc, char **argv)
         cmocka_unit_test_teardown(one_kernel_of_a_batch_fails_alone, stop),
         cmocka_unit_test_teardown(a_sticky_error_does_not_fail_a_compile, stop),
         cmocka_unit_test_teardown(a_result_may_equal_the_poison, stop),
-        cmocka_unit_test_teardown(a_fetch_outlives_its_process, stop),
+        cmocka_unit_test_teardown(a_shared_buffer_outlives_its_process, stop),
+        cmocka_unit_test_teardown(a_private_buffer_is_lost_with_its_process, stop),
         cmocka_unit_test_teardown(a_restart_on_another_driver_is_refused, stop),
         cmocka_unit_test_teardown(a_judge_kernel_that_must_wait_gets_a_compile_helper, stop),
         cmocka_unit_test_teardown(an_idle_compile_helper_leaves, stop),
