@@ -1,5 +1,6 @@
 #include "core/eval/reference.h"
 
+#include "core/eval/ball/covariance.h"
 #include "core/eval/symbolic/identities.h"
 #include "core/ir/builder.h"
 #include "core/ir/function.h"
@@ -68,8 +69,10 @@ struct reference *reference_create(const struct tape *tape, bool needs_f64)
     reference->first = program_create(reference->tape, needs_f64);
     if (needs_f64)
         reference->magnified = program_create_magnified(reference->tape);
-    else if (gains_from_second_tier(reference->tape))
+    else if (gains_from_second_tier(reference->tape) || covariance_may_help(reference->tape))
         reference->second = program_create(reference->tape, true);
+    if (reference->second)
+        reference->second->tracks_covariance = covariance_may_help(reference->tape);
     reference->may_be_unfinished =
         reference->first->tape && tape_may_be_unfinished(reference->first->tape);
     return reference;

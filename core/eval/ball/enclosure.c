@@ -3,6 +3,7 @@
  * an array is held by lane. */
 #include "core/eval/ball/enclosure.h"
 
+#include "core/eval/ball/covariance.h"
 #include "core/ir/plane.h"
 
 _Static_assert((int)STRIP_POINTS == (int)PATHS_MAX_LANES, "each point of a strip has a lane");
@@ -16,6 +17,7 @@ struct enclosure {
     const struct ball_program *program;
     enum isa isa;
     const struct strip_loops *loops;
+    struct covariance *covariance; /* NULL unless the program asks for it */
     /* Of the run in progress: its planes, or else its span. */
     const void *const *input_planes;
     const struct ball *span;
@@ -59,11 +61,15 @@ static void execute(struct enclosure *enclosure, struct instruction step, size_t
 {
     struct strip *registers = enclosure->registers;
     step.rule.operand_is_double &= !enclosure->span;
+    if (enclosure->covariance && op_is_leaf(step.rule.op))
+        covariance_note_change(enclosure->covariance, step.result);
     if (step.rule.op == OP_INPUT)
         load_input(enclosure, step, count);
     else if (step.rule.op == OP_CONSTANT)
         enclosure->loops->fill(ball_of_bits(step.rule.type, step.immediate), count,
                                &registers[step.result]);
+    else if (enclosure->covariance)
+        covariance_apply(enclosure->covariance, &step, count);
     else
         enclosure->loops->apply(step.rule, &registers[step.operands[0]],
                                 &registers[step.operands[1]], &registers[step.operands[2]], count,
@@ -142,11 +148,26 @@ static void access_array(struct enclosure *enclosure, uint32_t index, const stru
     }
 }
 
+static void note_access(struct enclosure *enclosure, uint32_t index, const struct lanes *lanes,
+                        size_t slots, bool is_scalar)
+{
+    const struct instruction *step = &enclosure->program->instructions[index];
+    bool stores = step->rule.op == OP_STORE, is_chosen[STRIP_POINTS] = {false};
+    for (size_t i = 0; stores && i < lanes->count; i++)
+        is_chosen[enclosure->slot_of_lane[lanes->of[i]]] = true;
+    if (is_scalar)
+        covariance_note_copy(enclosure->covariance, stores ? step->operands[0] : step->result,
+                             step->operands[stores], slots, stores ? is_chosen : NULL);
+    else if (!stores)
+        covariance_note_change(enclosure->covariance, step->result);
+}
+
 static void access_memory(struct enclosure *enclosure, uint32_t index, const struct lanes *lanes,
                           size_t slots)
 {
     const struct node *nodes = enclosure->program->tape->nodes, *node = &nodes[index];
-    if (node_length(node->op == OP_VARIABLE ? node : &nodes[node->operands[0]]) == 0)
+    bool is_scalar = node_length(node->op == OP_VARIABLE ? node : &nodes[node->operands[0]]) == 0;
+    if (is_scalar)
         access_scalar(enclosure, index, lanes, slots);
     else if (node->op != OP_VARIABLE)
         access_array(enclosure, index, lanes);
@@ -154,6 +175,8 @@ static void access_memory(struct enclosure *enclosure, uint32_t index, const str
         for (size_t i = 0; i < lanes->count; i++)
             fill_variable(enclosure, index, lanes->of[i],
                           operand_at(enclosure, index, 0, lanes->of[i]));
+    if (enclosure->covariance)
+        note_access(enclosure, index, lanes, slots, is_scalar);
 }
 
 static void move_to_first_slots(struct enclosure *enclosure, const struct lanes *lanes)
@@ -183,6 +206,8 @@ static void move_to_first_slots(struct enclosure *enclosure, const struct lanes 
             strip_set(strip, from[k], displaced);
         }
     }
+    if (enclosure->covariance)
+        covariance_note_swaps(enclosure->covariance, from, to, swaps);
     enclosure->has_moved_lanes = true;
 }
 
@@ -305,6 +330,9 @@ struct enclosure *enclosure_create(const struct ball_program *program, enum isa 
     struct enclosure *enclosure =
         (tape ? g_aligned_alloc0 : g_aligned_alloc)(1, size, _Alignof(struct enclosure));
     *enclosure = (struct enclosure){.program = program, .isa = isa, .loops = strip_loops_for(isa)};
+    if (program->tracks_covariance)
+        enclosure->covariance =
+            covariance_create(enclosure->loops, enclosure->registers, program->register_count);
     if (tape)
         enclosure->paths = paths_create(tape, &hooks, enclosure, STRIP_POINTS, sizeof(struct ball));
     return enclosure;
@@ -316,6 +344,7 @@ void enclosure_destroy(struct enclosure *enclosure)
         return;
     enclosure_destroy(enclosure->prober);
     paths_destroy(enclosure->paths);
+    covariance_destroy(enclosure->covariance);
     g_aligned_free(enclosure);
 }
 
@@ -334,6 +363,8 @@ static void run_regions(struct enclosure *enclosure, size_t first, size_t count,
         enclosure->slot_of_lane[lane] = enclosure->lane_of_slot[lane] = (uint8_t)lane;
     enclosure->has_moved_lanes = false;
     enclosure->idle_work = 0;
+    if (enclosure->covariance)
+        covariance_start(enclosure->covariance);
     struct lanes lanes = lanes_below(count, is_skipped);
     const uint8_t *endings = paths_run(enclosure->paths, &lanes, 0);
 
@@ -355,6 +386,8 @@ static void run_regions(struct enclosure *enclosure, size_t first, size_t count,
 
 static void run_straight(struct enclosure *enclosure, size_t count)
 {
+    if (enclosure->covariance)
+        covariance_start(enclosure->covariance);
     for (uint32_t i = 0; i < enclosure->program->instruction_count; i++)
         execute(enclosure, enclosure->program->instructions[i], count);
 }

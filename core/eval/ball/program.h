@@ -14,6 +14,7 @@ struct instruction {
 struct ball_program {
     struct tape *tape; /* a node for each instruction; NULL if the program is straight */
     uint32_t instruction_count, register_count;
+    bool tracks_covariance; /* see covariance.h; its owner may set this before it is used */
     uint32_t output_registers[TAPE_MAX_OUTPUTS];
     struct instruction instructions[];
 };
