@@ -2,20 +2,19 @@
 local folders = require "folders"
 local t = require "harness"
 
--- Each rotation widens an enclosure, so that many of them leave no digit to the fast tiers.
-local ROTATIONS = [[case "c" {
+-- Each turn of a chaotic map loses most of a bit, so that many of them leave no digit to the fast tiers.
+local CHAOS = [[case "c" {
   expr = function(x)
-    local y = f32(1)
     for _ = 1, args.turns do
-      x, y = 0.6 * x - 0.8 * y, 0.8 * x + 0.6 * y
+      x = 3.9 * x * (1 - x)
     end
     return x
   end,
-  domain = { x = range(f32, 1, 2, args.points) },
+  domain = { x = range(f32, 0.1, 0.9, args.points) },
 }]]
 
 local function run_words(turns, folder, ...)
-    return folders.words({ "run", t.scenario(ROTATIONS), "-D", "turns=" .. turns, "-t", "ieee",
+    return folders.words({ "run", t.scenario(CHAOS), "-D", "turns=" .. turns, "-t", "ieee",
         "-D", "points=" .. (turns > 1000 and 4096 or 1536), "--no-images", "--points", 0,
         "-o", t.path(folder) }, ...)
 end
@@ -33,19 +32,19 @@ end
 
 t.test("a signal does not wait for a chunk of MPFR", function()
     local run = stop_when([[grep -qs Progress "$OUT.log" && sleep 0.5]],
-        run_words(1700, "out", { "--progress", "deadline" }))
+        run_words(3000, "out", { "--progress", "deadline" }))
     t.exits(run, 143)
     t.truthy(tonumber(run.stdout) < 3000, run.stdout .. " ms")
 end)
 
 t.test("part of a slow chunk is shown, saved and resumed", function()
     local stopped = stop_when([[grep -qs 'Progress: [1-9][0-9]\?%' "$OUT.log"]],
-        run_words(250, "out", { "--progress", "deadline" }))
+        run_words(700, "out", { "--progress", "deadline" }))
     t.exits(stopped, 143)
-    local resumed = t.ulpscope(run_words(250, "out"))
+    local resumed = t.ulpscope(run_words(700, "out"))
     t.exits(resumed, 0)
     t.matches(resumed.stderr, "resumed with %d%d?%.%d%% already done")
-    t.exits(t.ulpscope(run_words(250, "single")), 0)
+    t.exits(t.ulpscope(run_words(700, "single")), 0)
     folders.same_results(t.path("out"), t.path("single"))
 end)
 
