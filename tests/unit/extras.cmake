@@ -17,8 +17,10 @@ add_dependencies(png_run_test ulpscope)
 find_path(ARB_INCLUDE_DIR arb.h PATH_SUFFIXES flint REQUIRED)
 find_library(ARB_LIBRARY NAMES flint-arb flint REQUIRED)
 target_sources(ball_arb_test PRIVATE unit/eval/ball/oracle/oracle.c)
-target_include_directories(ball_arb_test SYSTEM PRIVATE ${ARB_INCLUDE_DIR})
-target_link_libraries(ball_arb_test PRIVATE ${ARB_LIBRARY} flint)
+foreach(test ball_arb_test mpfr_midpoint_test)
+  target_include_directories(${test} SYSTEM PRIVATE ${ARB_INCLUDE_DIR})
+  target_link_libraries(${test} PRIVATE ${ARB_LIBRARY} flint)
+endforeach()
 
 # This test stops or fails each of these calls in turn.
 foreach(call renameat unlinkat mkdirat write fsync syncfs)

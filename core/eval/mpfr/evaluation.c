@@ -1,5 +1,6 @@
 #include "core/eval/mpfr/evaluation.h"
 
+#include "core/eval/mpfr/midpoint.h"
 #include "core/ir/function.h"
 
 #include <assert.h>
@@ -20,12 +21,16 @@ struct shared_number {
 struct slot {
     uint64_t pass; /* in which value was found */
     const struct number *value;
+    /* The operands of other ops that it is, and how many of those are still to come. Once none is,
+     * its number is let go. 0 for a node that may be read at any time. */
+    uint32_t reads, reads_left;
+    uint8_t cost;
 };
 
 /* What a tape with regions gives at one point and one precision. */
 struct outcome {
     enum ending ending;
-    uint64_t op_count;
+    uint64_t op_count, sound_op_count;
     const struct number *outputs[];
 };
 
@@ -34,8 +39,10 @@ struct evaluation {
     struct scratch *scratch;
     const uint64_t *input_bits;
     uint64_t pass, op_count;
-    struct slot *slots; /* one for each node */
-    uint32_t *pending;  /* nodes that each wait for the next */
+    uint64_t sound_op_count;     /* op_count when the precision ran out; 0 if it has not */
+    struct midpoints *midpoints; /* NULL until an op is deep enough */
+    struct slot *slots;          /* one for each node */
+    uint32_t *pending;           /* nodes that each wait for the next */
     GPtrArray *numbers;
     struct shared_number *spare;
 
@@ -56,6 +63,8 @@ static void assign(struct evaluation *evaluation, const struct number **holder,
     if (taken && taken->holders++ == 0)
         evaluation->spare = taken->next_spare;
     if (dropped && --dropped->holders == 0) {
+        if (dropped->number.has_middle)
+            midpoints_release(evaluation->midpoints, &dropped->number);
         dropped->next_spare = evaluation->spare;
         evaluation->spare = dropped;
     }
@@ -78,6 +87,7 @@ static const struct number *number_of_bits(struct evaluation *evaluation, enum t
 {
     struct number *number = spare_number(evaluation);
     number_set(evaluation->scratch, number, type, bits);
+    number->depth = 0;
     return number;
 }
 
@@ -88,10 +98,57 @@ static const struct number *value_of(const struct evaluation *evaluation, uint32
 
 static void set_value(struct evaluation *evaluation, uint32_t node, const struct number *value)
 {
-    assign(evaluation, &evaluation->slots[node].value, value);
-    evaluation->slots[node].pass = evaluation->pass;
-    const struct function_rule *rule = function_rule(evaluation->tape->nodes[node].op);
-    evaluation->op_count += rule && !rule->is_arithmetic ? FUNCTION_COST : 1;
+    struct slot *slot = &evaluation->slots[node];
+    assign(evaluation, &slot->value, value);
+    slot->pass = evaluation->pass;
+    slot->reads_left = slot->reads;
+    evaluation->op_count += slot->cost;
+}
+
+static void release_operands(struct evaluation *evaluation, const struct node *node)
+{
+    for (unsigned k = 0; k < node->operand_count; k++) {
+        struct slot *slot = &evaluation->slots[node->operands[k]];
+        if (slot->pass == evaluation->pass && slot->reads_left > 0 && --slot->reads_left == 0)
+            assign(evaluation, &slot->value, NULL);
+    }
+}
+
+static bool try_midpoints(struct evaluation *evaluation, struct number *result, enum op op,
+                          const struct number *const *operands)
+{
+    if (!evaluation->midpoints) {
+        evaluation->midpoints = midpoints_create(evaluation->scratch);
+        midpoints_start(evaluation->midpoints);
+    }
+    if (midpoint_op(evaluation->midpoints, result, op, operands))
+        return true;
+    if (evaluation->sound_op_count == 0 && midpoints_are_exhausted(evaluation->midpoints))
+        evaluation->sound_op_count = evaluation->op_count;
+    return false;
+}
+
+/* node is NULL to join the two arms of a condition that is not known. */
+static const struct number *apply(struct evaluation *evaluation, const struct node *node,
+                                  const struct number *const *operands)
+{
+    struct number *result = spare_number(evaluation);
+    unsigned count = node ? node->operand_count : 3, depth = 0;
+    for (unsigned i = 0; i < count; i++)
+        depth = MAX(depth, operands[i]->depth);
+    result->depth = (uint8_t)MIN(depth + 1, MIDPOINT_LEAST_DEPTH);
+    if (node && depth == MIDPOINT_LEAST_DEPTH &&
+        try_midpoints(evaluation, result, node->op, operands))
+        return result;
+    for (unsigned i = 0; depth > 0 && i < count; i++)
+        midpoint_settle(operands[i]);
+    const struct number *value =
+        node ? number_op(evaluation->scratch, result, node,
+                         evaluation->tape->nodes[node->operands[0]].type, operands)
+             : number_merge(evaluation->scratch, result, operands);
+    if (value == result && number_is_exact(result))
+        result->depth = 0;
+    return value;
 }
 
 /* The node's value, or NULL after storing an operand that has to come first. */
@@ -119,10 +176,7 @@ static const struct number *try_node(struct evaluation *evaluation, uint32_t ind
             return value_of(evaluation, *needed);
         }
     }
-    struct number *result = spare_number(evaluation);
-    return node->op == OP_WHERE
-               ? number_merge(evaluation->scratch, result, operands)
-               : number_op(evaluation->scratch, result, node, first->type, operands);
+    return apply(evaluation, node->op == OP_WHERE ? NULL : node, operands);
 }
 
 static const struct number *evaluate(struct evaluation *evaluation, uint32_t root)
@@ -136,6 +190,7 @@ static const struct number *evaluate(struct evaluation *evaluation, uint32_t roo
         const struct number *value = try_node(evaluation, index, &needed);
         if (value) {
             set_value(evaluation, index, value);
+            release_operands(evaluation, &evaluation->tape->nodes[index]);
             depth--;
         } else {
             evaluation->pending[depth++] = needed;
@@ -236,8 +291,7 @@ static void move_variable(void *context, uint32_t variable, struct bank_move mov
         const struct number **to = element_of(evaluation, variable, move.to, k);
         const struct number *value = *element_of(evaluation, variable, move.from, k);
         if (move.joins)
-            value = number_merge(evaluation->scratch, spare_number(evaluation),
-                                 (const struct number *[]){&open_condition, *to, value});
+            value = apply(evaluation, NULL, (const struct number *[]){&open_condition, *to, value});
         assign(evaluation, to, value);
     }
 }
@@ -249,6 +303,13 @@ static const struct path_hooks hooks = {
     .move = move_variable,
 };
 
+static const struct number *evaluate_output(struct evaluation *evaluation, uint32_t output)
+{
+    const struct number *value = evaluate(evaluation, evaluation->tape->outputs[output].node);
+    midpoint_settle(value);
+    return value;
+}
+
 static struct outcome *run_regions(struct evaluation *evaluation)
 {
     const struct tape *tape = evaluation->tape;
@@ -256,13 +317,13 @@ static struct outcome *run_regions(struct evaluation *evaluation)
         g_malloc0(sizeof *outcome + tape->output_count * sizeof *outcome->outputs);
     /* More precision is the cheaper way to learn the course of a loop, while there is more. */
     bool is_last = evaluation->scratch->precision_bits == HIGHEST_PRECISION_BITS;
-    evaluation->op_count = 0;
     outcome->ending =
         *paths_run(evaluation->paths, &(struct lanes){.count = 1}, is_last ? PATHS_MOST_FORKS : 0);
     outcome->op_count = evaluation->op_count;
+    outcome->sound_op_count = evaluation->sound_op_count;
     for (uint32_t k = 0; k < tape->output_count; k++)
         assign(evaluation, &outcome->outputs[k],
-               outcome->ending == ENDING_FINISHED  ? evaluate(evaluation, tape->outputs[k].node)
+               outcome->ending == ENDING_FINISHED  ? evaluate_output(evaluation, k)
                : outcome->ending == ENDING_UNKNOWN ? &evaluation->unknown.number
                                                    : &evaluation->unfinished.number);
     return outcome;
@@ -300,6 +361,27 @@ static void destroy_number(void *shared)
     g_free(shared);
 }
 
+/* An op reads its operands once. A statement may read again, as may an op in an inner loop. */
+static void prepare_slots(const struct tape *tape, struct slot *slots)
+{
+    g_autofree bool *is_kept = g_new0(bool, tape->node_count);
+    for (uint32_t k = 0; k < tape->output_count; k++)
+        is_kept[tape->outputs[k].node] = true;
+    for (uint32_t i = tape->node_count; i-- > 0;) {
+        const struct node *node = &tape->nodes[i];
+        const struct function_rule *rule = function_rule(node->op);
+        slots[i].cost = rule && !rule->is_arithmetic ? FUNCTION_COST : 1;
+        if (is_kept[i] || op_is_leaf(node->op))
+            slots[i].reads = 0;
+        for (unsigned k = 0; k < node->operand_count; k++) {
+            uint32_t operand = node->operands[k];
+            slots[operand].reads++;
+            is_kept[operand] |=
+                op_is_structure(node->op) || tape->nodes[operand].region != node->region;
+        }
+    }
+}
+
 struct evaluation *evaluation_create(const struct tape *tape, struct scratch *scratch)
 {
     struct evaluation *evaluation = g_new(struct evaluation, 1);
@@ -313,6 +395,7 @@ struct evaluation *evaluation_create(const struct tape *tape, struct scratch *sc
         .unknown = {{.known = KNOWN_NOTHING}, .holders = 1},
         .unfinished = {{.known = KNOWN_NOTHING, .is_final = true}, .holders = 1},
     };
+    prepare_slots(tape, evaluation->slots);
     if (!tape_is_straight(tape)) {
         evaluation->paths = paths_create(tape, &hooks, evaluation, 1, sizeof(struct number *));
         evaluation->outcomes = g_hash_table_new_full(g_bytes_hash, g_bytes_equal,
@@ -326,6 +409,7 @@ void evaluation_destroy(struct evaluation *evaluation)
     if (!evaluation)
         return;
     paths_destroy(evaluation->paths);
+    midpoints_destroy(evaluation->midpoints);
     g_clear_pointer(&evaluation->outcomes, g_hash_table_unref);
     g_ptr_array_unref(evaluation->numbers);
     g_free(evaluation->slots);
@@ -338,12 +422,15 @@ void evaluation_start(struct evaluation *evaluation, const uint64_t *input_bits)
     evaluation->input_bits = input_bits;
     evaluation->pass++;
     evaluation->outcome = NULL;
+    evaluation->op_count = evaluation->sound_op_count = 0;
+    if (evaluation->midpoints)
+        midpoints_start(evaluation->midpoints);
 }
 
 const struct number *evaluation_output(struct evaluation *evaluation, uint32_t output)
 {
     return evaluation->paths ? outcome_of(evaluation)->outputs[output]
-                             : evaluate(evaluation, evaluation->tape->outputs[output].node);
+                             : evaluate_output(evaluation, output);
 }
 
 enum ending evaluation_ending(struct evaluation *evaluation)
@@ -354,4 +441,12 @@ enum ending evaluation_ending(struct evaluation *evaluation)
 uint64_t evaluation_op_count(struct evaluation *evaluation)
 {
     return evaluation->paths ? outcome_of(evaluation)->op_count : 0;
+}
+
+double evaluation_shortfall(const struct evaluation *evaluation)
+{
+    const struct outcome *outcome = evaluation->outcome;
+    uint64_t all = outcome ? outcome->op_count : evaluation->op_count;
+    uint64_t sound = outcome ? outcome->sound_op_count : evaluation->sound_op_count;
+    return sound > 0 ? (double)all / (double)sound : 1;
 }

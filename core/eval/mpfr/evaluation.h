@@ -22,3 +22,6 @@ enum ending evaluation_ending(struct evaluation *evaluation);
 
 /* How many ops it takes to find that ending. A function such as exp counts as many. */
 uint64_t evaluation_op_count(struct evaluation *evaluation);
+
+/* The ops so far over those that came before the precision ran out; 1 if it has not. */
+double evaluation_shortfall(const struct evaluation *evaluation);

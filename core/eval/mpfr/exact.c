@@ -14,6 +14,9 @@ enum {
      * open. Each doubling takes it twice as far, at four to eight times the cost. */
     COSTLY_PRECISION_BITS = 1024,
     MOST_LOOP_WORK = 1 << 21,
+    /* See exact_share_failures. Rationals and logarithms have had their turn at this precision. */
+    MOST_FAILURES = 2,
+    BRIEF_PRECISION_BITS = 256,
 };
 
 struct exact {
@@ -21,6 +24,10 @@ struct exact {
     uint64_t input_bits[TAPE_MAX_INPUTS];
     /* Whether this pass was asked for anything, and whether more precision could improve it. */
     bool was_asked, can_improve;
+    /* Whether it left open how an output rounds, other than by nearing zero. */
+    bool is_vague;
+    mpfr_prec_t bits_for_zero; /* that would show an output to round to zero; 0 if none may */
+    unsigned *failures;
     struct scratch scratch;
     struct evaluation *evaluation; /* created on first use */
 };
@@ -43,7 +50,8 @@ void exact_destroy(struct exact *exact)
 
 static void start_pass(struct exact *exact, mpfr_prec_t precision_bits)
 {
-    exact->was_asked = exact->can_improve = false;
+    exact->was_asked = exact->can_improve = exact->is_vague = false;
+    exact->bits_for_zero = 0;
     exact->scratch.precision_bits = precision_bits;
     evaluation_start(exact->evaluation, exact->input_bits);
 }
@@ -54,15 +62,40 @@ void exact_start(struct exact *exact, const uint64_t *input_bits)
         exact->evaluation = evaluation_create(exact->tape, &exact->scratch);
     for (uint32_t i = 0; i < exact->tape->input_count; i++)
         exact->input_bits[i] = input_bits[i];
+    exact->failures = NULL;
     start_pass(exact, LOWEST_PRECISION_BITS);
+}
+
+void exact_share_failures(struct exact *exact, unsigned *failures)
+{
+    exact->failures = failures;
+}
+
+/* Twice as many bits, unless this pass has shown how many are needed. A chaotic loop loses them at
+ * a steady rate. */
+static mpfr_prec_t next_precision(const struct exact *exact)
+{
+    double bits = (double)exact->scratch.precision_bits;
+    double for_loop = bits * evaluation_shortfall(exact->evaluation) * 1.125;
+    double wanted =
+        exact->bits_for_zero > 0 ? (double)exact->bits_for_zero : MAX(2 * bits, for_loop);
+    return (mpfr_prec_t)MIN(ceil(wanted / 64) * 64, HIGHEST_PRECISION_BITS);
 }
 
 bool exact_refine(struct exact *exact)
 {
-    if (exact->scratch.precision_bits == HIGHEST_PRECISION_BITS ||
-        (exact->was_asked && !exact->can_improve))
+    if (exact->was_asked && !exact->can_improve)
         return false;
-    start_pass(exact, 2 * exact->scratch.precision_bits);
+    if (exact->scratch.precision_bits == HIGHEST_PRECISION_BITS) {
+        if (exact->failures && exact->is_vague)
+            ++*exact->failures;
+        exact->failures = NULL;
+        return false;
+    }
+    if (exact->failures && *exact->failures >= MOST_FAILURES && exact->is_vague &&
+        exact->scratch.precision_bits >= BRIEF_PRECISION_BITS)
+        return false;
+    start_pass(exact, next_precision(exact));
     return true;
 }
 
@@ -81,12 +114,34 @@ bool exact_finishes(struct exact *exact, uint64_t *work)
     return ending == ENDING_FINISHED;
 }
 
+/* Notes what an output that is a range says of the precision to come. */
+static void note_range(struct exact *exact, const struct interval *x, enum type type)
+{
+    MPFR_DECL_INIT(width, 32);
+    mpfr_sub(width, upper(x), lower(x), MPFR_RNDU);
+    mpfr_prec_t bits = exact->scratch.precision_bits;
+    /* Terms that cancel leave far less than this, and a step or a lost loop leaves more. */
+    if (interval_sign(x) != 0 || !mpfr_regular_p(width) || mpfr_get_exp(width) > -bits / 4) {
+        exact->is_vague |= binary_round_end(x, LOWER, type) != binary_round_end(x, UPPER, type);
+        return;
+    }
+    /* Each further bit halves the width, and an error under 2^-21 ULP counts as none. */
+    mpfr_exp_t missing =
+        mpfr_get_exp(width) - (float_min_exponent(type) - float_precision(type) - 32);
+    if (missing > 0 && bits >= GIVE_UP_PRECISION_BITS)
+        exact->bits_for_zero = MAX(exact->bits_for_zero, bits + missing);
+}
+
 static const struct number *evaluate(struct exact *exact, uint32_t output)
 {
     assert(exact->evaluation && output < exact->tape->output_count);
     const struct number *value = evaluation_output(exact->evaluation, output);
     exact->was_asked = true;
     exact->can_improve |= !value->is_final;
+    exact->is_vague |= value->known == KNOWN_DEFINED || value->known == KNOWN_NOTHING;
+    if (value->known == KNOWN_INTERVAL && !value->interval.is_point &&
+        exact->scratch.precision_bits > LOWEST_PRECISION_BITS)
+        note_range(exact, &value->interval, exact->tape->outputs[output].type);
     exact->scratch.used = 0;
     return value;
 }
@@ -166,7 +221,10 @@ static struct exact_bounds bounds_of(const struct interval *x, long lower_expone
     /* An error under half the least double counts as 0, since no precision could prove it 0. */
     if (high.exponent < DBL_MIN_EXP - DBL_MANT_DIG - 1)
         return (struct exact_bounds){0, 0};
-    return (struct exact_bounds){leading_bits_to_odd(low), leading_bits_to_odd(high)};
+    /* Nor could any tell an error of 2^1024 from one just below it. */
+    double least = leading_bits_to_odd(low);
+    return least == DBL_MAX ? (struct exact_bounds){INFINITY, INFINITY}
+                            : (struct exact_bounds){least, leading_bits_to_odd(high)};
 }
 
 static void divide_exactly(struct interval *relative, mpq_srcptr value, const struct interval *got)

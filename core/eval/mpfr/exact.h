@@ -1,4 +1,4 @@
-/* Tier 2 of the reference: one point at a time, in MPFR intervals at doubling precision. It never
+/* Tier 2 of the reference: one point at a time, in MPFR intervals at rising precision. It never
  * guesses: what it cannot decide stays open. One evaluator serves one thread. */
 #pragma once
 
@@ -37,6 +37,12 @@ void exact_destroy(struct exact *exact);
 
 /* Moves to a point, at the lowest precision. Nodes are evaluated when an output needs them. */
 void exact_start(struct exact *exact, const uint64_t *input_bits);
+
+/* Counts in *failures, which neighbouring points share, whether the highest precision leaves this
+ * point without a value to judge by, as it does at a step that is met exactly. After two such
+ * points, the others that are in that state get only a low precision. The count must start from 0
+ * at a fixed place in the domain, so that no result depends on threads or shards. */
+void exact_share_failures(struct exact *exact, unsigned *failures);
 
 /* Raises the precision. False at its limit, or where more could not help. */
 bool exact_refine(struct exact *exact);

@@ -7,7 +7,7 @@
 
 #include <stdlib.h>
 
-static struct number_extras *number_extras(struct number *number)
+struct number_extras *number_extras(struct number *number)
 {
     if (!number->extras) {
         number->extras = g_new0(struct number_extras, 1);

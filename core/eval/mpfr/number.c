@@ -9,6 +9,7 @@ void number_clear(struct number *number)
     if (number->extras) {
         mpq_clear(number->extras->rational);
         interval_clear(&number->extras->logarithm);
+        interval_clear(&number->extras->middle);
         g_free(number->extras);
     }
 }
@@ -16,7 +17,7 @@ void number_clear(struct number *number)
 static void set_known(struct number *number, enum knowledge known)
 {
     number->known = known;
-    number->has_rational = number->has_logarithm = false;
+    number->has_rational = number->has_logarithm = number->has_middle = number->is_pending = false;
 }
 
 static void set_bits(struct number *number, uint64_t bits)
@@ -41,10 +42,10 @@ void number_set(struct scratch *scratch, struct number *number, enum type type, 
     number->is_final = true;
 }
 
-static bool is_exact(const struct number *x)
+bool number_is_exact(const struct number *number)
 {
-    return x->known == KNOWN_BITS || x->known == KNOWN_UNDEFINED ||
-           (x->known == KNOWN_INTERVAL && x->interval.is_point);
+    return number->known == KNOWN_BITS || number->known == KNOWN_UNDEFINED ||
+           (number->known == KNOWN_INTERVAL && !number->is_pending && number->interval.is_point);
 }
 
 /* Whether the width may be due to rounding alone. */
@@ -62,7 +63,7 @@ static const struct number *finish(const struct scratch *scratch, struct number 
         is_stuck = is_stuck && operands[i]->is_final;
     if (is_stuck && result->known == KNOWN_INTERVAL)
         is_stuck = !is_narrow(&result->interval) && !result->has_logarithm;
-    result->is_final = is_stuck || is_exact(result);
+    result->is_final = is_stuck || number_is_exact(result);
     return result;
 }
 
@@ -75,7 +76,7 @@ static void float_op(struct scratch *scratch, struct number *result, enum op op,
         intervals[i] = &operands[i]->interval;
     if (!enclose_op(scratch, set_interval(scratch, result), op, intervals))
         set_known(result, KNOWN_DEFINED);
-    if (scratch->precision_bits == LOWEST_PRECISION_BITS || is_exact(result))
+    if (scratch->precision_bits == LOWEST_PRECISION_BITS || number_is_exact(result))
         return;
     if (rational_op(scratch, result, op, operands))
         result->known = KNOWN_INTERVAL;
@@ -326,7 +327,7 @@ const struct number *number_op(struct scratch *scratch, struct number *result,
 
 static bool is_same_value(const struct number *a, const struct number *b)
 {
-    if (a->known != b->known || !is_exact(a) || !is_exact(b))
+    if (a->known != b->known || !number_is_exact(a) || !number_is_exact(b))
         return a == b;
     if (a->known != KNOWN_INTERVAL)
         return a->known == KNOWN_UNDEFINED || a->bits == b->bits;

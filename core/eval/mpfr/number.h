@@ -38,18 +38,29 @@ struct number {
     enum knowledge known;
     bool is_final; /* more precision would add nothing of use */
     bool has_rational, has_logarithm;
+    /* See midpoint.h. */
+    bool has_middle, is_pending;
+    uint8_t row;
+    uint8_t depth; /* of the inexact ops that lead to it, as far as MIDPOINT_LEAST_DEPTH */
     uint64_t bits;
     struct interval interval;
     struct number_extras *extras; /* allocated on first use */
 };
 
-/* See extras.c. The lowest precision, which decides most points, does not use them. */
+/* See extras.c and midpoint.h. Most points are decided without them. */
 struct number_extras {
     mpq_t rational;            /* the exact value, where the interval is not a point */
     struct interval logarithm; /* of the magnitude, where that is beyond MPFR's range */
+    struct interval middle;    /* a point */
+    double value;              /* the middle, rounded */
+    long double radius;
 };
 
+struct number_extras *number_extras(struct number *number);
 void number_clear(struct number *number);
+
+/* Whether it is known exactly, or known to be undefined. */
+bool number_is_exact(const struct number *number);
 
 void number_set(struct scratch *scratch, struct number *number, enum type type, uint64_t bits);
 
