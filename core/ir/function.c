@@ -34,7 +34,7 @@ static int error_function(mpfr_ptr result, mpfr_srcptr x, mpfr_rnd_t rounding)
     mpfr_init2(magnitude, mpfr_get_prec(x));
     mpfr_init2(rest, (mpfr_prec_t)(bits - ones) + 8);
     mpfr_abs(magnitude, x, MPFR_RNDN);
-    mpfr_erfc(rest, magnitude, MPFR_RNDZ);
+    special_erfc(rest, magnitude, MPFR_RNDZ);
     /* Rounded to odd, so that the difference rounds as the true one would. */
     mpfr_prec_round(rest, mpfr_get_prec(rest) + 1, MPFR_RNDN);
     mpfr_nextabove(rest);
@@ -300,7 +300,8 @@ static const struct function_rule rules[OP_COUNT] = {
         .narrow_formula = "size = abs(x); copysign(where(size < 1, erf(size), 1 - erfc(size)), x)",
     },
     [OP_ERFC] = {
-        NAMED(erfc), .most_operand_bits = ERF_BITS, .shape = SHAPE_FALLING, .limits = {2},
+        .mpfr = special_erfc, .host_f32 = erfcf, .host_f64 = erfc,
+        .most_operand_bits = ERF_BITS, .shape = SHAPE_FALLING, .limits = {2},
         .precise_formula = NEAR_AND_FAR "where(size < 2.5, 1 - near, where(x < 0, 2 - far, far))",
         .narrow_formula = "where(x < -1, 2 - erfc(-x), erfc(x))",
     },

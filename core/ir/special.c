@@ -64,6 +64,53 @@ static int round_bounded(mpfr_ptr result, bounds_fn *bound, mpfr_srcptr x, int s
     return ternary;
 }
 
+/* erfc(x) is e^-x^2 / (sqrt(pi) t_1), where t_n = x + (n / 2) / t_(n + 1) (DLMF 7.9.1). Each t lies
+ * between x and infinity, and falls as the next rises, so any depth gives bounds. For x > 0. */
+static bool bound_erfc(mpfr_ptr low, mpfr_ptr high, mpfr_srcptr x)
+{
+    mpfr_prec_t bits = mpfr_get_prec(low);
+    /* The bounds close in by about e^(-2 x sqrt(2 n)), and faster while n is below x^2. */
+    double nats = 0.7 * (double)bits, size = mpfr_get_d(x, MPFR_RNDN);
+    mpfr_t factor, root;
+    mpfr_inits2(bits, factor, root, (mpfr_ptr)NULL);
+    mpfr_set(low, x, MPFR_RNDD);
+    mpfr_set_inf(high, 1);
+    for (unsigned long n = (unsigned long)(nats * nats / (8 * size * size) + nats / 3); n > 0;
+         n--) {
+        mpfr_set_ui_2exp(factor, n, -1, MPFR_RNDN);
+        mpfr_swap(low, high);
+        mpfr_div(low, factor, low, MPFR_RNDD);
+        mpfr_add(low, low, x, MPFR_RNDD);
+        mpfr_div(high, factor, high, MPFR_RNDU);
+        mpfr_add(high, high, x, MPFR_RNDU);
+    }
+    mpfr_swap(low, high);
+    for (int is_upper = 0; is_upper < 2; is_upper++) {
+        mpfr_ptr bound = is_upper ? high : low;
+        mpfr_rnd_t outward = is_upper ? MPFR_RNDU : MPFR_RNDD;
+        mpfr_rnd_t inward = is_upper ? MPFR_RNDD : MPFR_RNDU;
+        mpfr_const_pi(root, inward);
+        mpfr_sqrt(root, root, inward);
+        mpfr_mul(bound, bound, root, inward);
+        mpfr_sqr(factor, x, inward);
+        mpfr_neg(factor, factor, MPFR_RNDN);
+        mpfr_exp(factor, factor, outward);
+        mpfr_div(bound, factor, bound, outward);
+    }
+    mpfr_clears(factor, root, (mpfr_ptr)NULL);
+    return true;
+}
+
+/* Until its asymptotic series takes over, MPFR takes 1 - erf(x), in which ever more digits cancel.
+ */
+int special_erfc(mpfr_ptr result, mpfr_srcptr x, mpfr_rnd_t rounding)
+{
+    double size = mpfr_get_d(x, MPFR_RNDN), bits = (double)mpfr_get_prec(result);
+    return size > 3 && size * size > bits / 12 && size * size < bits * 16
+               ? round_bounded(result, bound_erfc, x, 1, rounding)
+               : mpfr_erfc(result, x, rounding);
+}
+
 /* erfc(-x / sqrt(2)) / 2, with each step rounded so that the whole is too small or too large. */
 static void bound_normcdf_once(mpfr_ptr bound, mpfr_srcptr x, bool is_upper)
 {
@@ -74,7 +121,7 @@ static void bound_normcdf_once(mpfr_ptr bound, mpfr_srcptr x, bool is_upper)
     mpfr_t argument;
     mpfr_init2(argument, mpfr_get_prec(bound));
     mpfr_swap(argument, bound);
-    mpfr_erfc(bound, argument, outward);
+    special_erfc(bound, argument, outward);
     mpfr_div_2ui(bound, bound, 1, outward);
     mpfr_clear(argument);
 }
@@ -105,7 +152,7 @@ static mpfr_exp_t refine_inverse(mpfr_ptr y, mpfr_srcptr x, bool is_complement)
     mpfr_t step, factor;
     mpfr_inits2(mpfr_get_prec(y), step, factor, (mpfr_ptr)NULL);
     if (is_complement) {
-        mpfr_erfc(factor, y, MPFR_RNDN);
+        special_erfc(factor, y, MPFR_RNDN);
         mpfr_div(step, factor, x, MPFR_RNDN);
         mpfr_log(step, step, MPFR_RNDN);
         mpfr_mul(step, step, factor, MPFR_RNDN);
@@ -148,7 +195,7 @@ static bool bound_inverse(mpfr_ptr low, mpfr_ptr high, mpfr_srcptr x, bool is_co
     mpfr_sub(low, y, high, MPFR_RNDN);
     mpfr_add(high, y, high, MPFR_RNDN);
 
-    int (*function)(mpfr_ptr, mpfr_srcptr, mpfr_rnd_t) = is_complement ? mpfr_erfc : mpfr_erf;
+    int (*function)(mpfr_ptr, mpfr_srcptr, mpfr_rnd_t) = is_complement ? special_erfc : mpfr_erf;
     function(y, is_complement ? high : low, MPFR_RNDU);
     bool is_confirmed = mpfr_less_p(y, x);
     function(y, is_complement ? low : high, MPFR_RNDD);

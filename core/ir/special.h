@@ -6,6 +6,7 @@
 /* Each rounds correctly and returns the ternary value, as MPFR's own functions do. */
 int special_lgamma(mpfr_ptr result, mpfr_srcptr x, mpfr_rnd_t rounding);
 int special_j1(mpfr_ptr result, mpfr_srcptr x, mpfr_rnd_t rounding);
+int special_erfc(mpfr_ptr result, mpfr_srcptr x, mpfr_rnd_t rounding);
 int special_normcdf(mpfr_ptr result, mpfr_srcptr x, mpfr_rnd_t rounding);
 
 /* These two take no operand so close to the least of MPFR's numbers that a step would underflow. */

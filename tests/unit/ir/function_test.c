@@ -100,6 +100,21 @@ static void erf_next_to_1_rounds_as_mpfr_does(void **state G_GNUC_UNUSED)
     }
 }
 
+static void erfc_from_its_continued_fraction_rounds_as_mpfr_does(void **state G_GNUC_UNUSED)
+{
+    MPFR_DECL_INIT(x, 200);
+    mpfr_t got, right;
+    for (int k = 0; k < 120; k++) {
+        mpfr_inits2(k % 4 ? 128 : 26 + 3 * k, got, right, (mpfr_ptr)NULL);
+        mpfr_sqrt_ui(x, 8 + k * k / 12, MPFR_RNDN);
+        mpfr_rnd_t rounding = (mpfr_rnd_t[]){MPFR_RNDN, MPFR_RNDU, MPFR_RNDD}[k % 3];
+        int ternary = function_rule(OP_ERFC)->mpfr(got, x, rounding);
+        expect(ternary * mpfr_erfc(right, x, rounding) > 0 && mpfr_equal_p(got, right), OP_ERFC,
+               "its digits");
+        mpfr_clears(got, right, (mpfr_ptr)NULL);
+    }
+}
+
 /* A range has a direction if, and with these ends only if, its samples all go that way. */
 static void directions_are_true(void **state G_GNUC_UNUSED)
 {
@@ -156,6 +171,7 @@ int main(void)
         cmocka_unit_test(edges_starts_and_limits_are_true),
         cmocka_unit_test(host_forms_are_the_same_function),
         cmocka_unit_test(erf_next_to_1_rounds_as_mpfr_does),
+        cmocka_unit_test(erfc_from_its_continued_fraction_rounds_as_mpfr_does),
         cmocka_unit_test(directions_are_true),
         cmocka_unit_test(special_functions_have_their_published_values),
     };

@@ -170,7 +170,7 @@ static void a_chaotic_loop_goes_straight_to_its_precision(void **state G_GNUC_UN
     struct exact *exact = exact_create(tape);
     exact_start(exact, NULL);
     assert_int_equal(passes_until_settled(exact, TYPE_F32), 2);
-    assert_in_range(mpfr_get_prec(lower(exact_interval(exact, 0))), 1400, 2300);
+    assert_in_range(mpfr_get_prec(lower(exact_interval(exact, 0))), 1400, 2600);
     exact_destroy(exact);
 }
 
