@@ -3,6 +3,7 @@ local t = require "harness"
 local timing = require "timing"
 local sweeps = require "sweeps"
 local shapes = require "shapes"
+local reference = require "reference"
 
 local groups = {
     { "cuda", sweeps.cuda, "sin, exp and log over every f32, and pow over every pair of f16" },
@@ -15,6 +16,8 @@ local groups = {
     { "f64", sweeps.f64, "f64 exp, log and sin on one core" },
     { "cliffs", sweeps.cliffs, "expressions that are hard to judge, over every f32" },
     { "more-cliffs", sweeps.more_cliffs, "ten more such expressions" },
+    { "disguises", reference.disguises, "exact values in disguise, on one core" },
+    { "loops", reference.loops, "ten times the passes of a loop, on one core" },
     { "small", shapes.small, "small cases, many cases, and the noise" },
     { "scaling", shapes.scaling, "ten times the points, ops or cases" },
     { "wide", shapes.wide, "every backend and type, long expressions, files in and out" },

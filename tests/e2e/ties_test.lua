@@ -65,4 +65,15 @@ t.test("a hidden zero has no sign, and is not unresolved", function()
     t.cells(row, { status = "pass", zero_sign = 0, unresolved = 0 })
 end)
 
+t.test("an integer in disguise is decided, by run and by explain", function()
+    local scenario = [[case "c" { expr = function(x) return floor(log10(pow(10, floor(x)))) end,
+        domain = { x = range(f32, -30, 30, 600) } }]]
+    t.cells(rows_of(scenario, "-t", "ieee")[1], { unresolved = 0 })
+    -- f32's nearest to 7^(1/2) is below it, and so its square rounds to below 7.
+    local run = t.ulpscope({ "explain", t.scenario([[case "c" {
+        expr = function(x) return floor(sqrt(x) * sqrt(x)) end, domain = { x = values(f32, { 7 }) } }]]),
+        "-t", "ieee", "-o", t.path("explained") })
+    t.matches(run.stdout, "exact +7\n")
+end)
+
 t.finish()

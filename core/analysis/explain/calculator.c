@@ -1,4 +1,5 @@
 #include "core/analysis/explain/calculator.h"
+#include "core/eval/symbolic/identities.h"
 #include "core/ir/builder.h"
 #include "core/ir/plane.h"
 #include "core/ir/rewrite.h"
@@ -94,6 +95,15 @@ void exact_output_move(struct exact_output *truth, const uint64_t *inputs)
     } while (truth->state == EXACT_OPEN && exact_refine(truth->exact));
     truth->number = truth->state == EXACT_ENCLOSED ? double_of_bits(wide.high_bits) : NAN;
     truth->rounded_bits = own.high_bits;
+    /* Most tapes need no algebra, and an explanation evaluates very many. */
+    if (truth->state == EXACT_OPEN && !truth->has_identities) {
+        g_autoptr(Tape) shared = tape_share(truth->lowered);
+        exact_output_clear(truth);
+        truth->lowered = tape_apply_identities(shared);
+        truth->exact = exact_create(truth->lowered);
+        truth->has_identities = true;
+        exact_output_move(truth, inputs);
+    }
 }
 
 struct exact_output exact_output_of_node(const struct tape *tape, uint32_t node,

@@ -27,6 +27,7 @@ double tolerance_in_ulp(const struct tolerance *tolerance, enum type type, uint6
 /* The exact value of one output of a tape, with the precision that it takes. */
 struct exact_output {
     struct tape *lowered;
+    bool has_identities;
     struct exact *exact;
     uint32_t output;
     enum type type;
