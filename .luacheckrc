@@ -11,5 +11,6 @@ end
 
 files["scenarios"] = { read_globals = scenario_globals }
 files["tests/e2e/scenarios"] = { read_globals = scenario_globals }
+files["tests/bench/workloads/"] = { read_globals = scenario_globals }
 files["lua/definitions"] = { globals = scenario_globals, unused_args = false }
 files["lua/prelude/native.meta.lua"] = { ignore = { "221" }, max_comment_line_length = false }

@@ -4,6 +4,7 @@ local timing = require "timing"
 local sweeps = require "sweeps"
 local shapes = require "shapes"
 local reference = require "reference"
+local workloads = require "workloads"
 
 local groups = {
     { "cuda", sweeps.cuda, "sin, exp and log over every f32, and pow over every pair of f16" },
@@ -19,8 +20,9 @@ local groups = {
     { "disguises", reference.disguises, "exact values in disguise, on one core" },
     { "loops", reference.loops, "ten times the passes of a loop, on one core" },
     { "small", shapes.small, "small cases, many cases, and the noise" },
-    { "scaling", shapes.scaling, "ten times the points, ops or cases" },
+    { "scaling", shapes.scaling, "ten times the points, ops, cases, outputs or columns" },
     { "wide", shapes.wide, "every backend and type, long expressions, files in and out" },
+    { "workloads", workloads, "twenty pieces of ordinary work, in four languages" },
 }
 
 local function exit_with_usage()

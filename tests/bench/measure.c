@@ -1,11 +1,13 @@
 /* bench-measure COMMAND...: runs the command with its output on stderr, exits as it does, and
- * prints its wall time in seconds and its peak memory in MiB. Memory is resident memory, summed
- * over the command and its children, so what they share counts twice. */
+ * prints its wall time in seconds, its peak memory in MiB and its CPU seconds. Memory is resident
+ * memory, summed over the command and its children, so what they share counts twice. */
 #include <glib.h>
 #include <spawn.h>
 #include <stdatomic.h>
 #include <stdio.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
+#include <sys/time.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -53,6 +55,8 @@ int main(int argc, char **argv)
     posix_spawn_file_actions_t actions;
     posix_spawn_file_actions_init(&actions);
     posix_spawn_file_actions_adddup2(&actions, STDERR_FILENO, STDOUT_FILENO);
+    /* So that the time of workers counts, even if the command does not wait for their end. */
+    prctl(PR_SET_CHILD_SUBREAPER, 1);
     int64_t start = g_get_monotonic_time();
     int problem =
         argc > 1 ? posix_spawnp(&command, argv[1], &actions, NULL, argv + 1, environ) : EINVAL;
@@ -67,6 +71,13 @@ int main(int argc, char **argv)
     struct rusage usage;
     wait4(command, &status, 0, &usage);
     double seconds = (double)(g_get_monotonic_time() - start) / G_USEC_PER_SEC;
-    printf("%.6f %.1f\n", seconds, (double)MAX(peak_kib, usage.ru_maxrss) / 1024);
+    long own_kib = usage.ru_maxrss;
+    while (wait(NULL) > 0)
+        continue;
+    getrusage(RUSAGE_CHILDREN, &usage);
+    struct timeval busy;
+    timeradd(&usage.ru_utime, &usage.ru_stime, &busy);
+    printf("%.6f %.1f %.6f\n", seconds, (double)MAX(peak_kib, own_kib) / 1024,
+           (double)busy.tv_sec + (double)busy.tv_usec / G_USEC_PER_SEC);
     return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
 }

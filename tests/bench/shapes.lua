@@ -57,25 +57,114 @@ function shapes.small()
         notes = "warm caches" }
 end
 
--- path_of makes the scenario of a size. Memory may wobble by a tenth.
-local function tenfold(what, size, path_of, target, most_growth, is_memory_flat)
-    local small, large = run(path_of(size), target), run(path_of(10 * size), target)
-    timing.row { ("%d %s on `%s`"):format(10 * size, what, target), result = large,
-        baseline = { name = ("a tenth, in %.0f MiB"):format(small.mib), seconds = small.seconds },
-        goal = { ("at most %d times the time"):format(most_growth),
-            large.seconds <= most_growth * small.seconds },
-        mib = is_memory_flat and 1.1 * small.mib or nil }
+local function many_outputs(count)
+    local body = 'local o = {} for i = 1, %d do o["o" .. i] = sin(x * i) + y end return o'
+    return one_case(body:format(count), grid_of(256))
 end
+
+local function many_grids(count)
+    local cases = {}
+    for i = 1, timing.smoke and count // 10 or count do
+        cases[i] = { "case" .. i, ("sin(x * %d) + y"):format(i), grid_of(128) }
+    end
+    return timing.scenario(cases)
+end
+
+-- A case for each of the names, which are columns or channels of the file.
+local function case_for_each(axis, file, names)
+    local cases = {}
+    for i, name in ipairs(names) do
+        cases[i] = { name, "x * x", ("x = %s(f32, %q, %q)"):format(axis, file, name) }
+    end
+    return timing.scenario(cases)
+end
+
+local function numbered_names(count)
+    local names = {}
+    for i = 1, count do
+        names[i] = ("c%04d"):format(i)
+    end
+    return names
+end
+
+local function many_columns(count)
+    local names = numbered_names(count)
+    local lines = { table.concat(names, ",") }
+    for row = 1, timing.points(20000) do
+        local cells = {}
+        for i = 1, count do
+            cells[i] = ("%.4f"):format(math.random())
+        end
+        lines[row + 1] = table.concat(cells, ",")
+    end
+    t.write("columns.csv", table.concat(lines, "\n") .. "\n")
+    return case_for_each("column", "columns.csv", names)
+end
+
+-- An OpenEXR file of halves, with no compression.
+local function many_channels(count)
+    local side, names = timing.smoke and 16 or 512, numbered_names(count)
+    local window = ("<i4i4i4i4"):pack(0, 0, side - 1, side - 1)
+    local channel = ("<Bi4i4i4i4"):pack(0, 1, 0, 1, 1)
+    local header = "\x76\x2f\x31\x01\2\0\0\0"
+    for _, attribute in ipairs({
+        { "channels", "chlist", table.concat(names, channel) .. channel .. "\0" },
+        { "compression", "compression", "\0" },
+        { "dataWindow", "box2i", window },
+        { "displayWindow", "box2i", window },
+        { "lineOrder", "lineOrder", "\0" },
+        { "pixelAspectRatio", "float", ("<f"):pack(1) },
+        { "screenWindowCenter", "v2f", ("<ff"):pack(0, 0) },
+        { "screenWindowWidth", "float", ("<f"):pack(1) },
+    }) do
+        header = header .. ("<zzs4"):pack(table.unpack(attribute))
+    end
+    local offsets, rows = {}, {}
+    for y = 0, side - 1 do
+        rows[y + 1] = ("<i4s4"):pack(y, ("<I2"):pack(0x3800 + y):rep(side * count))
+        offsets[y + 1] = ("<I8"):pack(#header + 1 + 8 * side + y * #rows[1])
+    end
+    t.write("channels.exr", header .. "\0" .. table.concat(offsets) .. table.concat(rows))
+    return case_for_each("channel", "channels.exr", names)
+end
+
+-- The fields are what grows, its smaller size, path_of, which makes the scenario of a size, and the
+-- options of the run. Time may grow most_growth times. Flat memory may wobble by a tenth.
+local function tenfold(target, growth)
+    local function run_of(size)
+        local words = { "-t", target, table.unpack(growth.options or { "--no-images" }) }
+        local result = timing.run(growth.path_of(size), words)
+        result.disk_mib = t.execute({ "du", "-sk", result.out }).stdout:match("%d+") / 1024
+        return result
+    end
+    local small = run_of(growth.size)
+    local large, most = run_of(10 * growth.size), growth.most_growth or 12
+    timing.row { ("%d %s on `%s`"):format(10 * growth.size, growth[1], target), result = large,
+        baseline = { name = ("a tenth, in %.0f MiB"):format(small.mib), seconds = small.seconds },
+        goal = { ("at most %d times the time"):format(most),
+            large.seconds <= most * small.seconds },
+        notes = ("from %.2f to %.2f CPU seconds, and from %.1f to %.1f MiB on disk"):format(
+            small.cpu_seconds, large.cpu_seconds, small.disk_mib, large.disk_mib),
+        mib = growth.is_memory_flat and 1.1 * small.mib or nil }
+end
+
+local WORST_POINTS_ONLY = { "--no-images", "--points", 0 }
+local GROWTHS = {
+    { "points", size = 50000000, most_growth = 10, is_memory_flat = true,
+        path_of = function(points) return one_case("sin(x)", line_of(points)) end },
+    { "ops", size = 1000, path_of = function(ops) return long_case(ops, 1 << 18) end },
+    { "cases", size = 1000, path_of = many_cases },
+    { "cases of 128 by 128, with images,", size = 40, path_of = many_grids, options = {} },
+    { "outputs at 256 by 256, with images,", size = 6, path_of = many_outputs, options = {} },
+    { "columns of 20,000 rows", size = 20, path_of = many_columns, options = WORST_POINTS_ONLY },
+    { "channels of 512 by 512", size = 10, path_of = many_channels },
+}
 
 function shapes.scaling(targets)
     for _, target in ipairs(targets or { "cpu" }) do
-        tenfold("points", 50000000, function(points)
-            return one_case("sin(x)", line_of(points))
-        end, target, 10, true)
-        tenfold("ops", 1000, function(ops)
-            return long_case(ops, 1 << 18)
-        end, target, 12)
-        tenfold("cases", 1000, many_cases, target, 12)
+        for _, growth in ipairs(GROWTHS) do
+            tenfold(target, growth)
+        end
     end
 end
 

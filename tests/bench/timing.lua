@@ -22,8 +22,8 @@ function timing.every_f32()
     return timing.smoke and "every(f32, 1, 1.0005)" or "every(f32)"
 end
 
--- The fastest of some runs: { seconds, mib }. prepare, if given, runs before each.
-local function measure(words, repeats, prepare)
+-- The fastest of some runs: { seconds, mib, cpu_seconds }. prepare, if given, runs before each.
+local function measure(words, repeats, prepare, cache_home)
     local best
     for _ = 1, math.max(repeats or 1, timing.repeats) do
         if prepare then
@@ -31,14 +31,23 @@ local function measure(words, repeats, prepare)
         end
         local command = { tools .. "measure", table.unpack(words) }
         local run = t.execute(command, { limit = LIMIT_SECONDS,
-            env = { CUDA_CACHE_PATH = KERNEL_CACHE } })
+            env = { CUDA_CACHE_PATH = KERNEL_CACHE, XDG_CACHE_HOME = cache_home } })
         t.exits(run, 0)
-        local seconds, mib = run.stdout:match("(%S+) (%S+)")
+        local seconds, mib, cpu_seconds = run.stdout:match("(%S+) (%S+) (%S+)")
         if not best or tonumber(seconds) < best.seconds then
-            best = { seconds = tonumber(seconds), mib = tonumber(mib) }
+            best = { seconds = tonumber(seconds), mib = tonumber(mib),
+                cpu_seconds = tonumber(cpu_seconds) }
         end
     end
     return best
+end
+
+-- Times any command of ulpscope, with every driver's cache empty.
+function timing.command(arguments)
+    return measure({ t.binary, table.unpack(arguments) }, 1, function()
+        t.execute({ "rm", "-rf", KERNEL_CACHE })
+        t.execute({ "mkdir", KERNEL_CACHE })
+    end, KERNEL_CACHE)
 end
 
 local function read_cases(manifest)

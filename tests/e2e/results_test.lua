@@ -267,4 +267,24 @@ t.test("a second run is kept out, and a killed one is cleared away", function()
     t.truthy(not t.exists(t.path("out/.ulpscope.lock")))
 end)
 
+t.test("a points.csv of several megabytes has each line once, and one byte-order mark", function()
+    local run = t.run_scenario([[case "long" {
+        expr = function(n) return { half = f32(n) / 2, ["thrice é"] = n * 3 } end,
+        domain = { n = range(i32, 0, 20000, 20001) } }]], { "-t", "cpu,ieee", "--no-images" })
+    t.exits(run, 0)
+    local wanted = { "\xef\xbb\xbfpoint,n,n bits,output,exact,expected,expected bits,"
+        .. "cpu,cpu bits,cpu ulp,ieee,ieee bits,ieee ulp" }
+    local function add(n, output, text, bits)
+        local value = ("%s,0x%08x"):format(text, bits)
+        wanted[#wanted + 1] = ("%d,%d,0x%08x,%s,%s,%s,%s,0,%s,0"):format(
+            n, n, n, output, text, value, value, value)
+    end
+    for n = 0, 20000 do
+        add(n, "half", ("%g"):format(n / 2), (("<I4"):unpack(("<f"):pack(n / 2))))
+        add(n, "thrice é", 3 * n, 3 * n)
+    end
+    local written = t.read(run.out .. "/scenario/long/points.csv")
+    t.truthy(written == table.concat(wanted, "\r\n") .. "\r\n")
+end)
+
 t.finish()
