@@ -150,21 +150,32 @@ static int entry(lua_State *L)
     return 1;
 }
 
+static bool has_object(lua_State *L)
+{
+    for (int i = lua_gettop(L); i > 0; i--)
+        if (lua_type(L, i) == LUA_TUSERDATA)
+            return true;
+    return false;
+}
+
 /* The original runs in this very frame, so its errors name the user's call and line. */
 static int call_filtered(lua_State *L)
 {
-    call_upvalue(L, 3);
-    luaL_checkstack(L, LUA_MINSTACK, NULL);
+    if (!lua_toboolean(L, lua_upvalueindex(4)) || has_object(L)) {
+        call_upvalue(L, 3);
+        luaL_checkstack(L, LUA_MINSTACK, NULL);
+    }
     return lua_tocfunction(L, lua_upvalueindex(2))(L);
 }
 
 static int filtered(lua_State *L)
 {
+    lua_settop(L, 3);
     /* math.random looks for its state in the first upvalue. */
     if (!lua_getupvalue(L, 1, 1))
         lua_pushnil(L);
     lua_insert(L, 1);
-    lua_pushcclosure(L, call_filtered, 3);
+    lua_pushcclosure(L, call_filtered, 4);
     return 1;
 }
 

@@ -227,28 +227,30 @@ static void guard_stored(struct parser *parser, struct value value, const char *
     if (!value.may_be_nil || !opening)
         return;
     struct operand operand = parser->operand;
+    bool is_whole = operand.start == value.start;
+    const char *entry_text = operand.kind == OPERAND_ENTRY && is_path(parser, operand)
+                                 ? source_text(parser, operand.start, operand.end)
+                                 : "";
+    /* For speed, a variable or an entry that is the whole value is stored by the guards only if it
+     * is false or nil. The outer parentheses prevent a tail call, which would lose the line. */
+    if (is_whole && operand.kind == OPERAND_ENTRY) {
+        enclose(
+            parser, value.start, "(" MISSING("hold("),
+            format_text(parser, ",[=[%s]=])or%snil," MISSING("release()))"), entry_text, opening));
+        return;
+    }
     if (operand.kind == OPERAND_VARIABLE)
         enclose_span(parser, operand.start, operand.end, MISSING("variable("),
                      format_text(parser, ",'%s')", operand.variable));
     else if (operand.kind == OPERAND_ENTRY)
         enclose_span(parser, operand.start, operand.end, MISSING("entry("),
-                     format_text(parser, ",[=[%s]=])",
-                                 is_path(parser, operand)
-                                     ? source_text(parser, operand.start, operand.end)
-                                     : ""));
-    /* For speed, a variable goes to the guards only if it is false or nil, and an operand that is
-     * the whole value needs no begin(). The outer parentheses prevent a tail call, which would
-     * lose the line. */
-    bool is_whole = operand.start == value.start &&
-                    (operand.kind == OPERAND_VARIABLE || operand.kind == OPERAND_ENTRY);
-    const char *shortcut =
-        is_whole && operand.kind == OPERAND_VARIABLE
-            ? format_text(parser, "%s or", source_text(parser, operand.start, operand.end))
-            : "";
-    enclose(
-        parser, value.start,
-        format_text(parser, "(%s%s%s,", shortcut, opening, is_whole ? "nil" : MISSING("begin()")),
-        "))");
+                     format_text(parser, ",[=[%s]=])", entry_text));
+    enclose(parser, value.start,
+            is_whole && operand.kind == OPERAND_VARIABLE
+                ? format_text(parser, "(%s or%snil,",
+                              source_text(parser, operand.start, operand.end), opening)
+                : format_text(parser, "(%s" MISSING("begin(),"), opening),
+            "))");
 }
 
 static const char *opening_to_keep(struct parser *parser, const char *key)

@@ -10,6 +10,7 @@
 
 enum {
     HOOK_INSTRUCTIONS = 1000,
+    LOCATE_EVERY_BYTES = 1 << 16,
     LOCATE_MAX_LEVELS = 100,
     /* How long the hook gets to notice that time is up, before the timer's handler jumps. */
     GRACE_NANOSECONDS = 200000000,
@@ -35,7 +36,8 @@ struct sandbox {
 
     struct allocation blocks;
     uint64_t used_bytes, memory_bytes;
-    size_t refused_size; /* nonzero until Lua has collected its garbage and asked again */
+    uint64_t unlocated_bytes; /* allocated since the hook last ran */
+    size_t refused_size;      /* nonzero until Lua has collected its garbage and asked again */
 
     double seconds, seconds_left;
     volatile sig_atomic_t expired;
@@ -110,6 +112,26 @@ static _Noreturn void leave(struct sandbox *sandbox, enum stop stop)
     siglongjmp(sandbox->exit, 1);
 }
 
+/* Notes the line, for the message of a limit. A coroutine keeps the hook that it inherits, since a
+ * signal's handler cannot tell which one is running. */
+static void on_instructions(lua_State *L, lua_Debug *frame G_GNUC_UNUSED)
+{
+    struct sandbox *sandbox = sandbox_of(L);
+    if (L == sandbox->state)
+        lua_sethook(L, NULL, 0, 0);
+    sandbox->unlocated_bytes = 0;
+    sandbox_locate(L, false);
+    if (sandbox->expired)
+        leave(sandbox, STOP_TIME);
+}
+
+/* Any hook slows every instruction, so it is set only for one call. Lua allows this anywhere. */
+static void request_hook(const struct sandbox *sandbox)
+{
+    if (sandbox->state && !lua_gethookmask(sandbox->state))
+        lua_sethook(sandbox->state, on_instructions, LUA_MASKCOUNT, HOOK_INSTRUCTIONS);
+}
+
 static void *resize_block(struct sandbox *sandbox, void *memory, size_t old_size, size_t size)
 {
     struct allocation *block = memory ? (struct allocation *)memory - 1 : NULL;
@@ -122,7 +144,7 @@ static void *resize_block(struct sandbox *sandbox, void *memory, size_t old_size
         g_free(block);
         return NULL;
     }
-    block = g_realloc(block, sizeof *block + size);
+    block = block ? g_realloc(block, sizeof *block + size) : g_malloc(sizeof *block + size);
     *block = (struct allocation){&sandbox->blocks, sandbox->blocks.next};
     block->previous->next = block->next->previous = block;
     sandbox->used_bytes += sizeof *block + size;
@@ -151,6 +173,9 @@ static void *allocate(void *data, void *memory, size_t old_size, size_t size)
     if (size > held && !sandbox->shielded && !may_grow(sandbox, memory, size - held, size))
         return NULL;
     sandbox->shielded++;
+    sandbox->unlocated_bytes += size > held ? size - held : 0;
+    if (sandbox->unlocated_bytes > LOCATE_EVERY_BYTES || (!memory && old_size == LUA_TTHREAD))
+        request_hook(sandbox);
     memory = resize_block(sandbox, memory, held, size);
     sandbox->shielded--;
     return memory;
@@ -184,15 +209,6 @@ void sandbox_push_native(lua_State *L, lua_CFunction function)
     lua_pushcclosure(L, call_native, 1);
 }
 
-/* Coroutines inherit this hook. */
-static void on_instructions(lua_State *L, lua_Debug *frame G_GNUC_UNUSED)
-{
-    struct sandbox *sandbox = sandbox_of(L);
-    sandbox_locate(L, false);
-    if (sandbox->expired)
-        leave(sandbox, STOP_TIME);
-}
-
 /* A second tick means that Lua is stuck in one of its C functions, such as a pattern match, where
  * no hook runs. Those hold no lock and no memory but the allocator's, so they can be abandoned. */
 static void on_tick(void *context)
@@ -203,6 +219,7 @@ static void on_tick(void *context)
         leave(sandbox, STOP_TIME);
     }
     sandbox->expired = true;
+    request_hook(sandbox);
 }
 
 /* The error's message is left on the stack, unless a limit ends the call. */
@@ -272,7 +289,6 @@ struct sandbox *sandbox_create(const char *path, uint64_t memory_bytes, double s
     sandbox->seconds = sandbox->seconds_left = seconds;
     sandbox->shielded = 1;
     sandbox->state = lua_newstate(allocate, sandbox);
-    lua_sethook(sandbox->state, on_instructions, LUA_MASKCOUNT, HOOK_INSTRUCTIONS);
     return sandbox;
 }
 

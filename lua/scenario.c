@@ -8,6 +8,11 @@
 
 #define PRELUDE_KEY "ulpscope.prelude"
 
+enum {
+    /* Tracing makes much garbage. At the limit on memory, Lua collects it whatever this says. */
+    GC_PAUSE_PERCENT = 400
+};
+
 const struct scenario_limits scenario_default_limits = {
     .ops = 100000,
     .points = (uint64_t)1 << 44,
@@ -81,6 +86,7 @@ static int run_file(lua_State *L)
     lua_gc(L, LUA_GCSTOP);
     prelude_open(L);
     lua_gc(L, LUA_GCRESTART);
+    lua_gc(L, LUA_GCINC, GC_PAUSE_PERCENT, 0, 0);
     lua_pushvalue(L, -1);
     lua_setfield(L, LUA_REGISTRYINDEX, PRELUDE_KEY);
 

@@ -25,12 +25,13 @@ local RANDOM_SEED = 0
 
 ---@param builtin function
 ---@param check fun(...)
+---@param is_for_all? boolean else only calls with one of the language's objects are checked
 ---@return function
-local function checked(builtin, check)
+local function checked(builtin, check, is_for_all)
   return filtered(builtin, function(...)
     check(...)
     return ...
-  end)
+  end, not is_for_all)
 end
 
 ---@param builtin function
@@ -176,7 +177,7 @@ local function standard_library(environment)
         guards.equal(true, a, b)
       end
     end),
-    setmetatable = checked(setmetatable, check_metatable),
+    setmetatable = checked(setmetatable, check_metatable, true),
   }
 end
 

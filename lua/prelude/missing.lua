@@ -37,6 +37,30 @@ function missing.entry(value, text)
   return value
 end
 
+--- A stack, since the target of an assignment may run an __index before its value is released.
+local held = {} ---@type (Cause|false)[]
+
+--- Like entry, but a false or nil waits for release.
+---@param value any
+---@param text string
+---@return any
+function missing.hold(value, text)
+  if not value then
+    held[#held + 1] = value == nil and { site = native.site(), entry = text }
+  end
+  return value
+end
+
+---@return false?
+function missing.release()
+  local cause = table.remove(held)
+  if not cause then
+    return false
+  end
+  latest = cause
+  return nil
+end
+
 --- Follows the reading of a local variable or a parameter.
 ---@param value any
 ---@param variable string

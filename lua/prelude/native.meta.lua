@@ -115,7 +115,8 @@
 ---@field new_object fun(metatable: table): userdata
 ---@field parameters fun(f: function): string[], boolean their names, and whether ... follows
 ---@field entry fun(f: function): function f as a C function, whose caller no tail call hides
----@field filtered fun(builtin: function, filter: function): function builtin(filter(...))
+--- builtin(filter(...)); with only_objects, a call with no userdata skips the filter.
+---@field filtered fun(builtin: function, filter: function, only_objects: boolean?): function
 ---@field new_tape fun(): Tape
 ---@field add_input fun(tape: Tape, name: string, type: integer): integer
 ---@field add_constant fun(tape: Tape, type: integer, bits: integer): integer

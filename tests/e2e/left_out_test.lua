@@ -109,6 +109,13 @@ t.test("following a nil changes nothing else in Lua", function()
         local flags = { off = false }
         local off = flags.off
         assert(off == false and ({ off = flags.off }).off == false)
+        local inner = {}
+        local outer = setmetatable({}, { __index = function()
+            local _ = limits.typo
+            return inner
+        end })
+        outer.any.off = flags.off
+        assert(inner.off == false)
         list[a], list[b] = list[b], list[a]
         assert(list[1] == 1 and list[2] == nil)
         local function down(n) if n == 0 then return n end return down(n - 1) end
