@@ -5,69 +5,69 @@
 #include "core/eval/spec/range.h"
 
 /* A signed integer of 128 bits, which the devices' languages lack. */
-struct wide {
+struct i128 {
     int64_t high;
     uint64_t low;
 };
 
-PORTABLE struct wide wide_of_parts(int64_t high, uint64_t low)
+PORTABLE struct i128 i128_of_parts(int64_t high, uint64_t low)
 {
-    struct wide wide = {high, low};
-    return wide;
+    struct i128 value = {high, low};
+    return value;
 }
 
-PORTABLE struct wide wide_of(int64_t value)
+PORTABLE struct i128 i128_of(int64_t value)
 {
-    return wide_of_parts(value >> 63, (uint64_t)value);
+    return i128_of_parts(value >> 63, (uint64_t)value);
 }
 
-PORTABLE struct wide wide_of_bits(enum type type, uint64_t bits)
+PORTABLE struct i128 i128_of_bits(enum type type, uint64_t bits)
 {
-    return type == TYPE_U64 ? wide_of_parts(0, bits) : wide_of(integer_extend(type, bits));
+    return type == TYPE_U64 ? i128_of_parts(0, bits) : i128_of(integer_extend(type, bits));
 }
 
-PORTABLE struct wide wide_add(struct wide a, struct wide b)
+PORTABLE struct i128 i128_add(struct i128 a, struct i128 b)
 {
-    return wide_of_parts(a.high + b.high + (a.low + b.low < a.low ? 1 : 0), a.low + b.low);
+    return i128_of_parts(a.high + b.high + (a.low + b.low < a.low ? 1 : 0), a.low + b.low);
 }
 
-PORTABLE struct wide wide_sub(struct wide a, struct wide b)
+PORTABLE struct i128 i128_sub(struct i128 a, struct i128 b)
 {
-    return wide_of_parts(a.high - b.high - (a.low < b.low ? 1 : 0), a.low - b.low);
+    return i128_of_parts(a.high - b.high - (a.low < b.low ? 1 : 0), a.low - b.low);
 }
 
 /* The product must fit. */
-PORTABLE struct wide wide_mul(struct wide a, struct wide b)
+PORTABLE struct i128 i128_mul(struct i128 a, struct i128 b)
 {
     uint64_t a_low = a.low & 0xffffffff, b_low = b.low & 0xffffffff;
     uint64_t first = (a.low >> 32) * b_low + (a_low * b_low >> 32);
     uint64_t second = a_low * (b.low >> 32) + (first & 0xffffffff);
     uint64_t carried = (a.low >> 32) * (b.low >> 32) + (first >> 32) + (second >> 32);
-    return wide_of_parts((int64_t)(carried + (uint64_t)a.high * b.low + a.low * (uint64_t)b.high),
+    return i128_of_parts((int64_t)(carried + (uint64_t)a.high * b.low + a.low * (uint64_t)b.high),
                          a.low * b.low);
 }
 
-PORTABLE bool wide_less(struct wide a, struct wide b)
+PORTABLE bool i128_less(struct i128 a, struct i128 b)
 {
     return a.high < b.high || (a.high == b.high && a.low < b.low);
 }
 
-PORTABLE struct wide wide_min(struct wide a, struct wide b)
+PORTABLE struct i128 i128_min(struct i128 a, struct i128 b)
 {
-    return wide_less(a, b) ? a : b;
+    return i128_less(a, b) ? a : b;
 }
 
-PORTABLE struct wide wide_max(struct wide a, struct wide b)
+PORTABLE struct i128 i128_max(struct i128 a, struct i128 b)
 {
-    return wide_less(a, b) ? b : a;
+    return i128_less(a, b) ? b : a;
 }
 
 /* Integers by their values, with room for any sum. */
 struct integer_span {
-    struct wide low, high;
+    struct i128 low, high;
 };
 
-PORTABLE struct integer_span span_between(struct wide low, struct wide high)
+PORTABLE struct integer_span span_between(struct i128 low, struct i128 high)
 {
     struct integer_span span = {low, high};
     return span;
@@ -75,13 +75,13 @@ PORTABLE struct integer_span span_between(struct wide low, struct wide high)
 
 PORTABLE struct integer_span span_unbounded(void)
 {
-    return span_between(wide_of(1), wide_of(0));
+    return span_between(i128_of(1), i128_of(0));
 }
 
 PORTABLE struct integer_span span_of_range(enum type type, struct range a)
 {
-    return span_between(wide_of_bits(type, key_bits(type, low_key(a))),
-                        wide_of_bits(type, key_bits(type, high_key(a))));
+    return span_between(i128_of_bits(type, key_bits(type, low_key(a))),
+                        i128_of_bits(type, key_bits(type, high_key(a))));
 }
 
 /* For a product, a quotient or a right shift. Only the first can leave the type. */
@@ -90,13 +90,13 @@ PORTABLE struct integer_span span_of_corners(enum op op, enum type type, struct 
 {
     struct integer_span span = a;
     for (int corner = 0; corner < 4; corner++) {
-        struct wide left = corner & 1 ? a.high : a.low, right = corner & 2 ? b.high : b.low;
-        struct wide value =
-            op == OP_MUL ? wide_mul(left, right)
-                         : wide_of_bits(type, integer_op(op, type, left.low & type_mask(type),
+        struct i128 left = corner & 1 ? a.high : a.low, right = corner & 2 ? b.high : b.low;
+        struct i128 value =
+            op == OP_MUL ? i128_mul(left, right)
+                         : i128_of_bits(type, integer_op(op, type, left.low & type_mask(type),
                                                          right.low & type_mask(type)));
         span = corner == 0 ? span_between(value, value)
-                           : span_between(wide_min(span.low, value), wide_max(span.high, value));
+                           : span_between(i128_min(span.low, value), i128_max(span.high, value));
     }
     return span;
 }
@@ -104,8 +104,8 @@ PORTABLE struct integer_span span_of_corners(enum op op, enum type type, struct 
 /* A comparison depends only on the signs that a - b may have, so the rule for floats serves. */
 PORTABLE struct integer_span span_compare(enum op op, struct integer_span a, struct integer_span b)
 {
-    int least = (int)wide_less(b.high, a.low) - (int)wide_less(a.low, b.high);
-    int greatest = (int)wide_less(b.low, a.high) - (int)wide_less(a.high, b.low);
+    int least = (int)i128_less(b.high, a.low) - (int)i128_less(a.low, b.high);
+    int greatest = (int)i128_less(b.low, a.high) - (int)i128_less(a.high, b.low);
     return span_of_range(TYPE_BOOL,
                          range_select(op, range_of(least, greatest, 0), range_of(0.0, 0.0, 0)));
 }
@@ -113,8 +113,8 @@ PORTABLE struct integer_span span_compare(enum op op, struct integer_span a, str
 PORTABLE struct integer_span span_product(enum type type, struct integer_span a,
                                           struct integer_span b)
 {
-    struct wide most = wide_of_parts(0, ~(uint64_t)0 >> 1);
-    return wide_less(most, wide_max(a.high, b.high)) ? span_unbounded()
+    struct i128 most = i128_of_parts(0, ~(uint64_t)0 >> 1);
+    return i128_less(most, i128_max(a.high, b.high)) ? span_unbounded()
                                                      : span_of_corners(OP_MUL, type, a, b);
 }
 
@@ -126,41 +126,41 @@ PORTABLE struct integer_span span_shift(enum op op, enum type type, struct integ
     if (op == OP_SHR)
         return span_of_corners(OP_SHR, type, a, count);
     return span_product(type, a,
-                        span_between(wide_of_parts(0, (uint64_t)1 << count.low.low),
-                                     wide_of_parts(0, (uint64_t)1 << count.high.low)));
+                        span_between(i128_of_parts(0, (uint64_t)1 << count.low.low),
+                                     i128_of_parts(0, (uint64_t)1 << count.high.low)));
 }
 
 PORTABLE struct integer_span span_logic(enum op op, struct integer_span a, struct integer_span b)
 {
     bool a_is_signed = a.low.high < 0, b_is_signed = b.low.high < 0;
     if (op == OP_AND && !(a_is_signed && b_is_signed))
-        return span_between(wide_of(0), a_is_signed   ? b.high
+        return span_between(i128_of(0), a_is_signed   ? b.high
                                         : b_is_signed ? a.high
-                                                      : wide_min(a.high, b.high));
+                                                      : i128_min(a.high, b.high));
     if (a_is_signed || b_is_signed)
         return span_unbounded();
     uint64_t ones = a.high.low | b.high.low;
     for (int reach = 1; reach < 64; reach *= 2)
         ones |= ones >> reach;
-    return span_between(op == OP_OR ? wide_max(a.low, b.low) : wide_of(0), wide_of_parts(0, ones));
+    return span_between(op == OP_OR ? i128_max(a.low, b.low) : i128_of(0), i128_of_parts(0, ones));
 }
 
 PORTABLE struct integer_span span_quotient(enum type type, struct integer_span a,
                                            struct integer_span b)
 {
     bool may_overflow = b.high.high < 0 && (a.low.low & type_mask(type)) == type_sign_bit(type);
-    bool may_divide_by_zero = !wide_less(wide_of(0), b.low) && b.high.high >= 0;
+    bool may_divide_by_zero = !i128_less(i128_of(0), b.low) && b.high.high >= 0;
     return may_overflow || may_divide_by_zero ? span_unbounded()
                                               : span_of_corners(OP_QUOT, type, a, b);
 }
 
 PORTABLE struct integer_span span_remainder(struct integer_span a, struct integer_span b)
 {
-    struct wide zero = wide_of(0), most = wide_sub(b.high, wide_of(1));
-    if (!wide_less(zero, b.low))
+    struct i128 zero = i128_of(0), most = i128_sub(b.high, i128_of(1));
+    if (!i128_less(zero, b.low))
         return span_unbounded();
-    return span_between(wide_max(wide_min(a.low, zero), wide_sub(zero, most)),
-                        wide_min(wide_max(a.high, zero), most));
+    return span_between(i128_max(i128_min(a.low, zero), i128_sub(zero, most)),
+                        i128_min(i128_max(a.high, zero), most));
 }
 
 /* Before wrapping. */
@@ -168,27 +168,27 @@ PORTABLE struct integer_span span_apply(enum op op, enum type type, struct integ
                                         struct integer_span b)
 {
     struct integer_span negated =
-        span_between(wide_sub(wide_of(0), a.high), wide_sub(wide_of(0), a.low));
+        span_between(i128_sub(i128_of(0), a.high), i128_sub(i128_of(0), a.low));
     switch (op) {
     case OP_CONVERT:
         return a;
     case OP_ADD:
-        return span_between(wide_add(a.low, b.low), wide_add(a.high, b.high));
+        return span_between(i128_add(a.low, b.low), i128_add(a.high, b.high));
     case OP_SUB:
-        return span_between(wide_sub(a.low, b.high), wide_sub(a.high, b.low));
+        return span_between(i128_sub(a.low, b.high), i128_sub(a.high, b.low));
     case OP_MUL:
         return span_product(type, a, b);
     case OP_NEG:
         return negated;
     case OP_NOT:
-        return span_between(wide_sub(wide_of(-1), a.high), wide_sub(wide_of(-1), a.low));
+        return span_between(i128_sub(i128_of(-1), a.high), i128_sub(i128_of(-1), a.low));
     case OP_ABS:
-        return span_between(wide_max(wide_of(0), wide_max(a.low, negated.low)),
-                            wide_max(negated.high, a.high));
+        return span_between(i128_max(i128_of(0), i128_max(a.low, negated.low)),
+                            i128_max(negated.high, a.high));
     case OP_MIN:
-        return span_between(wide_min(a.low, b.low), wide_min(a.high, b.high));
+        return span_between(i128_min(a.low, b.low), i128_min(a.high, b.high));
     case OP_MAX:
-        return span_between(wide_max(a.low, b.low), wide_max(a.high, b.high));
+        return span_between(i128_max(a.low, b.low), i128_max(a.high, b.high));
     case OP_QUOT:
         return span_quotient(type, a, b);
     case OP_REM:
@@ -208,9 +208,9 @@ PORTABLE struct integer_span span_apply(enum op op, enum type type, struct integ
 PORTABLE struct range range_of_span(enum type type, enum op blame, struct integer_span span,
                                     int64_t flags)
 {
-    int64_t low = key_of(type, span.low.low & type_mask(type));
-    int64_t high = key_of(type, span.high.low & type_mask(type));
-    struct wide width = wide_sub(span.high, span.low);
+    int64_t low = integer_key(type, span.low.low & type_mask(type));
+    int64_t high = integer_key(type, span.high.low & type_mask(type));
+    struct i128 width = i128_sub(span.high, span.low);
     bool wraps_as_one =
         width.high == 0 && low <= high && (uint64_t)high - (uint64_t)low == width.low;
     return undefined_if(!wraps_as_one, blame, range_of_keys(low, high, flags));
@@ -221,7 +221,7 @@ PORTABLE struct range range_of_integer_points(enum op op, enum type type, enum o
                                               struct range a, struct range b)
 {
     uint64_t left = key_bits(type, low_key(a)), right = key_bits(type, low_key(b));
-    int64_t key = key_of(type, integer_op(op, type, left, right));
+    int64_t key = integer_key(type, integer_op(op, type, left, right));
     return undefined_if(!integer_op_is_defined(op, type, left, right), blame,
                         range_of_keys(key, key, flags_join(a.flags, b.flags)));
 }
@@ -241,7 +241,7 @@ PORTABLE struct range range_of_integers(enum op op, enum type type, enum type op
 
 PORTABLE int64_t truncated_key(enum type type, double x)
 {
-    return type == TYPE_U64 ? key_of(type, (uint64_t)x) : (int64_t)x;
+    return type == TYPE_U64 ? integer_key(type, (uint64_t)x) : (int64_t)x;
 }
 
 PORTABLE struct range range_truncate(enum type type, enum op blame, struct range a)
@@ -257,8 +257,8 @@ PORTABLE struct range range_truncate(enum type type, enum op blame, struct range
 PORTABLE struct range range_to_bits(enum type type, enum type operand_type, enum op blame,
                                     struct range a)
 {
-    int64_t first = key_of(type, float_from_double(operand_type, a.low));
-    int64_t second = key_of(type, float_from_double(operand_type, a.high));
+    int64_t first = integer_key(type, float_from_double(operand_type, a.low));
+    int64_t second = integer_key(type, float_from_double(operand_type, a.high));
     return undefined_if(
         range_may_be_nan(a) || has_sign_bit(a.low) != has_sign_bit(a.high), blame,
         range_of_keys(lesser_key(first, second), greater_key(first, second), a.flags));

@@ -14,7 +14,7 @@ enum {
 };
 
 /* Every real number from low to high, where -0 is below +0. Both are NaN if only a NaN is allowed.
- * For an integer or a condition, they hold the bits of two keys instead: see key_of. */
+ * For an integer or a condition, they hold the bits of two keys instead: see integer_key. */
 struct range {
     double low, high;
     int64_t flags;
@@ -27,7 +27,7 @@ PORTABLE struct range range_of(double low, double high, int64_t flags)
 }
 
 /* Keys are in the order of the integers that they stand for. */
-PORTABLE int64_t key_of(enum type type, uint64_t bits)
+PORTABLE int64_t integer_key(enum type type, uint64_t bits)
 {
     return type == TYPE_U64 ? (int64_t)(bits ^ type_sign_bit(type)) : integer_extend(type, bits);
 }
@@ -66,7 +66,7 @@ PORTABLE int64_t greater_key(int64_t a, int64_t b)
 PORTABLE struct range range_of_bits(enum type type, uint64_t bits)
 {
     if (!type_is_float(type))
-        return range_of_keys(key_of(type, bits), key_of(type, bits), 0);
+        return range_of_keys(integer_key(type, bits), integer_key(type, bits), 0);
     double value = float_to_double(type, bits);
     int64_t kind = bits >> (float_precision(type) - 2) & 1 ? FLAG_NAN : FLAG_NAN | FLAG_SIGNALLING;
     return range_of(value, value, value != value ? kind : 0);
@@ -403,7 +403,7 @@ PORTABLE struct range range_reorder_counted(struct cluster_format format, struct
 PORTABLE bool range_holds(enum type type, struct range a, uint64_t bits)
 {
     if (!type_is_float(type))
-        return (low_key(a) <= key_of(type, bits)) & (key_of(type, bits) <= high_key(a));
+        return (low_key(a) <= integer_key(type, bits)) & (integer_key(type, bits) <= high_key(a));
     double got = float_to_double(type, bits);
     int64_t sign = (int64_t)bits_of_double(got);
     bool has_allowed_sign = ((sign & low_key(a)) | (~sign & ~high_key(a))) < 0;

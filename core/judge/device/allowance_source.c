@@ -158,6 +158,7 @@ struct writer {
     const struct plan *plan;
     GString *body;
     bool may_be_unfinished;
+    uint64_t *readers;     /* for each step, the outputs that need it; NULL if all may */
     unsigned *part_counts; /* for each node that is a variable */
 };
 
@@ -167,6 +168,9 @@ struct writer {
 static void write_computation(struct writer *writer, const struct step *step)
 {
     const uint32_t *of = step->operands;
+    if (writer->readers)
+        WRITE("!(0x%" PRIx64 "UL >> output & 1) ? r0 : ",
+              writer->readers[step - writer->plan->steps]);
     if (step->op == OP_OPAQUE || step_is_arithmetic(step))
         WRITE("%s(r%u, r%u, r%u, r%u)", define_direct(writer->source, step), of[0], of[1], of[2],
               of[3]);
@@ -488,12 +492,33 @@ static void write_inputs(GString *body, const struct tape *tape, const char *typ
         g_string_append_printf(body, "%sinput_%u, ", type, k);
 }
 
+/* A thread rules on one output, and skips the costly steps that only the others need. */
+static uint64_t *find_readers(const struct plan *plan, uint32_t output_count)
+{
+    if (plan->tape || output_count == 1)
+        return NULL;
+    uint64_t *of_step = g_new(uint64_t, plan->step_count);
+    g_autofree uint64_t *of_register = g_new0(uint64_t, plan->register_count);
+    for (uint32_t k = 0; k < output_count; k++)
+        of_register[plan->output_registers[k]] |= UINT64_C(1) << k;
+    for (uint32_t i = plan->step_count; i-- > 0;) {
+        const struct step *step = &plan->steps[i];
+        of_step[i] = of_register[step->result];
+        of_register[step->result] = 0;
+        for (int k = 0; k < STEP_MAX_OPERANDS; k++)
+            of_register[step->operands[k]] |= of_step[i];
+    }
+    return of_step;
+}
+
 /* One run of the plan, which gives the range of one output. */
 static const char *define_run(struct allowance_source *source, const struct tape *tape,
                               const struct plan *plan)
 {
     g_autoptr(GString) body = g_string_new("(");
-    struct writer *writer = &(struct writer){.source = source, .plan = plan, .body = body};
+    g_autofree uint64_t *readers = find_readers(plan, tape->output_count);
+    struct writer *writer =
+        &(struct writer){.source = source, .plan = plan, .body = body, .readers = readers};
     write_inputs(body, tape, "uint64_t ");
     WRITE("uint32_t output, bool is_wide_run)\n{\n"
           "    struct finding found;\n"
