@@ -261,19 +261,21 @@ static bool begin_directly(struct range_task task, struct ends_strip *ends)
     }
 }
 
-PORTABLE bool ends_as(bool is_f64, size_t count, const struct strip *balls, struct ends_strip *ends)
+PORTABLE struct ball_kinds ends_as(bool is_f64, size_t count, const struct strip *balls,
+                                   struct ends_strip *ends)
 {
-    int64_t open = 0;
+    int64_t open = 0, zero = 0;
     EACH_LANE(count)
     {
         ends_set(ends, i, ends_of_ball(is_f64, strip_get(balls, i)));
         open |= ball_is_open(is_f64, strip_get(balls, i)) ? 1 : 0;
+        zero |= ball_is_zero(strip_get(balls, i)) ? 1 : 0;
     }
-    return open != 0;
+    return (struct ball_kinds){open != 0, zero != 0};
 }
 
-static bool ends_of_balls(struct range_task task, const struct strip *balls,
-                          struct ends_strip *ends)
+static struct ball_kinds ends_of_balls(struct range_task task, const struct strip *balls,
+                                       struct ends_strip *ends)
 {
     return task.step->format == TYPE_F64 ? ends_as(true, task.count, balls, ends)
                                          : ends_as(false, task.count, balls, ends);

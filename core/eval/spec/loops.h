@@ -57,6 +57,11 @@ struct spread {
     bool is_needed; /* some lane is neither undefined nor a NaN */
 };
 
+/* The rare balls in a strip, which are dealt with one by one. */
+struct ball_kinds {
+    bool has_open, has_zero; /* see ball_is_open */
+};
+
 struct range_loops {
     void (*load)(struct range_task task, const void *plane);
     /* Any action but ACTION_INPUT, _COMPUTE, _INTEGER, _CAST, _ACCESS and _BRANCH. */
@@ -72,9 +77,8 @@ struct range_loops {
     void (*begin)(struct range_task task);
     struct spread (*clip)(struct range_task task, int operand, struct ranges *clipped);
     void (*find_zeros)(const struct ranges *a, size_t count, struct ranges *zeros);
-    /* Returns whether any ball_is_open. */
-    bool (*ends_of_balls)(struct range_task task, const struct strip *balls,
-                          struct ends_strip *ends);
+    struct ball_kinds (*ends_of_balls)(struct range_task task, const struct strip *balls,
+                                       struct ends_strip *ends);
     /* Adds what the promise allows for these ends, which it overwrites, to the result. */
     void (*add_allowed)(struct range_task task, struct ends_strip *ends);
     void (*finish_skipped)(struct range_task task);

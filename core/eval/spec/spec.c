@@ -83,13 +83,15 @@ static void add_corner(struct allowance *allowance, struct range_task task,
     bool is_f64 = task.step->format == TYPE_F64;
     struct evaluator *evaluator = evaluator_of_op(task.step->op, task.step->format, true);
     const struct strip *balls = enclose(allowance, evaluator, is_f64, planes, task.count);
-    if (allowance->loops->ends_of_balls(task, balls, &allowance->ends))
+    struct ball_kinds kinds = allowance->loops->ends_of_balls(task, balls, &allowance->ends);
+    if (kinds.has_open)
         for (size_t i = 0; i < task.count; i++)
             if (task.result->flags[i] < FLAG_SKIPPED && ball_is_open(is_f64, strip_get(balls, i)))
                 ends_set(&allowance->ends, i,
                          ends_from_mpfr(evaluator_start_exact(evaluator, planes, i)));
     allowance->loops->add_allowed(task, &allowance->ends);
-    keep_prescribed_zeros(task, balls);
+    if (kinds.has_zero)
+        keep_prescribed_zeros(task, balls);
 }
 
 static bool may_turn(enum op op, struct range a)

@@ -116,11 +116,19 @@ void spec_checker_note_ops(const struct spec_checker *checker, size_t row,
                            const uint64_t *exclusions, struct chunk *chunk)
 {
     const struct spec_row *spec_row = &checker->rows[row];
-    struct chunk noted = *chunk;
-    for (size_t i = 0; i < checker->count; i++)
-        if (spec_row->verdicts[i] == SPEC_VERDICT_UNDEFINED && !(exclusions && exclusions[i]))
-            noted = chunk_with_unpromised(noted, spec_row->ops[i]);
-    *chunk = noted;
+    const uint8_t *first = memchr(spec_row->verdicts, SPEC_VERDICT_UNDEFINED, checker->count);
+    if (!first)
+        return;
+    /* Most often, one op is to blame for a whole chunk. */
+    bool is_uniform =
+        !exclusions && memcmp(spec_row->ops, spec_row->ops + 1, checker->count - 1) == 0;
+    size_t start = (size_t)(first - spec_row->verdicts),
+           end = is_uniform ? start + 1 : checker->count;
+    unsigned last = OP_COUNT;
+    for (size_t i = start; i < end; i++)
+        if (spec_row->ops[i] != last && spec_row->verdicts[i] == SPEC_VERDICT_UNDEFINED &&
+            !(exclusions && exclusions[i]))
+            *chunk = chunk_with_unpromised(*chunk, last = spec_row->ops[i]);
 }
 
 static uint64_t exclusion_with_mpfr(struct exact *exact)
@@ -257,6 +265,9 @@ static bool find_exclusions(const struct judge *judge, const struct row_strip *s
 {
     const uint8_t *undefined = strip->points->undefined[strip->output];
     const uint8_t *spec_verdicts = spec_verdicts_of(judge->spec_checker, strip->row);
+    if (spec_verdicts &&
+        !memchr(spec_verdicts + strip->offset, SPEC_VERDICT_UNDEFINED, strip->count))
+        spec_verdicts = NULL;
     if (!strip->exclusions && !undefined && !spec_verdicts)
         return false;
 
