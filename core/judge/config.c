@@ -1,5 +1,6 @@
 #include "core/judge/config.h"
 
+#include "backends/target_name.h"
 #include "core/ir/repeats.h"
 
 static void set_float_format(struct criteria *c, enum type type)
@@ -107,6 +108,8 @@ struct judge_config *judge_config_create(const struct case_spec *spec, size_t ta
     config->target_count = target_count;
     config->row_count = tape->output_count * target_count;
     config->profiles = profiles;
+    config->baseline_may_break =
+        spec->baseline == BASELINE_TARGET && !target_name_is_ideal(spec->against_target);
     config->tolerances = g_new(struct tolerance, config->row_count);
     config->criteria = g_new(struct criteria, config->row_count);
     config->rankings = g_new(struct ranking, config->row_count);

@@ -37,6 +37,7 @@ struct judge_config {
     /* If a target computes the baseline, the identity on each output type. */
     struct reference *identities[TYPE_COUNT];
     const struct api_profile *profiles; /* for each target */
+    bool baseline_may_break;            /* a promise: it is computed by a target other than ieee */
     struct tolerance *tolerances;
     struct criteria *criteria;
     struct ranking *rankings;

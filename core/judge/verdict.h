@@ -109,6 +109,14 @@ PORTABLE struct verdict verdict_with_exclusion(uint64_t exclusion, struct verdic
     return result;
 }
 
+/* Whether a result that is out of spec counts as over. The exact value and ieee's are always
+ * allowed, but another target that is the baseline may break the same promise. */
+PORTABLE bool may_break_promise(uint64_t counts, bool baseline_may_break)
+{
+    return (counts & (COUNTED(COUNT_DIFFER) | COUNTED(COUNT_ZERO_SIGN))) != 0 ||
+           (baseline_may_break && (counts & COUNTED_WITHOUT_ERRORS) == 0);
+}
+
 /* A point's exclusion, from the ball of its `only` condition. */
 PORTABLE uint64_t exclusion_of_condition(struct ball only)
 {

@@ -143,6 +143,7 @@ static bool records_agree(const struct chunk *device, const struct chunk *host)
 {
     double scale = host->ulp_sum + CHUNK_POINTS;
     return memcmp(device->counts, host->counts, sizeof host->counts) == 0 &&
+           memcmp(device->unpromised_ops, host->unpromised_ops, sizeof host->unpromised_ops) == 0 &&
            memcmp(device->histogram, host->histogram, sizeof host->histogram) == 0 &&
            is_near(device->ulp_sum, host->ulp_sum, scale) &&
            is_near(device->signed_ulp_sum, host->signed_ulp_sum, scale) &&

@@ -51,6 +51,42 @@ case "loop" {
 }
 ]]
 
+-- Among them: undefined regions, a range that an integer scrambles, and a loop that may end early.
+local PROMISES = [[
+case "ops" {
+  expr = function(x)
+    return { wave = sin(x), root = sqrt(x), hash = u32(x * 1000.3) * 747796405 }
+  end,
+  domain = { x = random_bits(f32, 60000) },
+  tolerance = "spec",
+}
+case "loop" {
+  expr = function(x)
+    return iterate(lookup({ 1, 1.4, 2 }, i32(x)), function(y) return gt(abs(y * y - x), 1e-5) end,
+      function(y) return (y + x / y) * 0.5 end)
+  end,
+  domain = { x = range(f32, 0.5, 3.2, 9000) },
+  max_iterations = 6,
+  tolerance = "spec:vulkan",
+}
+case "seeded" {
+  expr = function(x, y)
+    math.randomseed(1)
+    local ops = { exp, min, fma, function(a, b) return a - b end, function(a, b) return a * b end,
+      function(a, b, c) return where(lt(a, b), c, a / b) end }
+    local pool = { f32(0.3), y, x }
+    for _ = 1, 6 do
+      local k = math.random(#ops)
+      pool[#pool + 1] = ops[k](table.unpack({ pool[#pool], pool[math.random(#pool - 1)], y }, 1,
+        ({ 1, 2, 3, 2, 2, 3 })[k]))
+    end
+    return pool[#pool]
+  end,
+  domain = { x = random(f32, -3, 3, 40000), y = random_bits(f32, 40000) },
+  tolerance = "spec:ieee",
+}
+]]
+
 local function judged_on(run, place)
     return select(2, t.read(run.out .. "/run.json"):gsub('"judge": "' .. place .. '"', ""))
 end
@@ -103,6 +139,13 @@ t.driver_test("the judge has other baselines, an rms and loops", function()
     compare_places(BASELINES, { t.need("opencl").target, t.need("vulkan").target })
 end)
 
+-- Rounding toward zero breaks the promise of rounding to nearest.
+t.driver_test("the judge holds each target to its own promises", function()
+    local run = compare_places(PROMISES, { t.need("opencl").target, t.need("vulkan").target, "ieee/rtz" })
+    t.contains(t.row(run.summary, { output = "wave", target = t.need("vulkan").target }).note, "sin")
+    t.cells(t.row(run.summary, { case = "seeded", target = "ieee/rtz" }), { status = "fail" })
+end)
+
 local ONE_SWEEP = INPUTS:match("^.-\n}\n")
 
 t.driver_test("an API with no judge of its own gets one", function()
@@ -115,7 +158,7 @@ for _, others in ipairs({ "", "cuda/fast", "opencl vulkan opengl gles ieee" }) d
         for name in others:gmatch("%S+") do
             targets[#targets + 1] = name
         end
-        compare_places(INPUTS .. BASELINES, targets)
+        compare_places(INPUTS .. BASELINES .. PROMISES, targets)
     end)
 end
 
@@ -163,6 +206,18 @@ t.driver_test("one wrong target among several is caught on the device", function
     t.cells(run.summary[3], { status = "pass", over = 0 })
     local pairs_table = t.csv(run.out .. "/pairs.csv")
     t.equal(#t.rows(pairs_table, { differ = "838862" }), 2)
+end)
+
+-- cos is nowhere near sin from 1 to 1.1, though no bound is given in ULP.
+t.driver_test("a result that is out of spec is caught on the device", function()
+    local right = pocl_target()
+    local wrong = right .. "/nofma"
+    local run = t.run_scenario(SINE:gsub("{ ulp = 4 }", '"spec:vulkan"'), { "-t", right .. "," .. wrong,
+        "--judge", "device", "--flags", wrong .. "=-D_cl_sin=_cl_cos", "--no-images" })
+    t.exits(run, 1)
+    t.equal(judged_on(run, "device"), 1)
+    t.cells(run.summary[1], { status = "pass", over = 0, undefined = 0 })
+    t.cells(run.summary[2], { status = "fail", over = 838862, first_over_at = "x=1" })
 end)
 
 t.driver_test("a device whose judge shares its kernel's fault is overruled", function()

@@ -1,5 +1,5 @@
 /* What a thread needs to rule on a result under "spec", beyond the rules that it shares with the
- * host's loops. The build preprocesses it to follow kernel.h, in the kernels that need it.
+ * host's loops. It ends kernel.h, but only in the kernels that need it.
  *
  * Arithmetic gives the same bits on the device as on the host, but the two libraries differ, by
  * less than the radius of a function's ball. So a plan that calls the library runs twice: with

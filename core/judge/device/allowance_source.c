@@ -10,8 +10,7 @@
 #include <inttypes.h>
 
 struct allowance_source {
-    const struct judge_dialect *dialect;
-    struct ball_writer balls;
+    struct ball_writer *balls;
     GString *text;
     GHashTable *names; /* of the functions, by all that follows a name */
 };
@@ -31,13 +30,14 @@ static const struct ball_program *program_of(const struct step *step)
     return evaluator_of_op(step->op, step->format, true)->reference->first;
 }
 
-bool program_calls_library(const struct ball_program *program)
+/* Only through these may the device's balls differ from the host's. */
+static size_t library_calls(const struct ball_program *program)
 {
+    size_t count = 0;
     for (uint32_t i = 0; i < program->instruction_count; i++)
-        if (op_calls_library(program->instructions[i].rule.op) &&
-            !program->instructions[i].rule.is_precise)
-            return true;
-    return false;
+        count += op_calls_library(program->instructions[i].rule.op) &&
+                 !program->instructions[i].rule.is_precise;
+    return count;
 }
 
 struct allowance_size allowance_size_of(const struct tape *tape, const struct api_profile *profile)
@@ -48,6 +48,7 @@ struct allowance_size allowance_size_of(const struct tape *tape, const struct ap
     for (const struct step *step = plan.steps; step < plan.steps + plan.step_count; step++) {
         const struct ball_program *program = program_of(step);
         size.steps += program ? program->instruction_count : 0;
+        size.functions += program ? library_calls(program) : 0;
         if (program && computation_of(step).escape == ESCAPE_AT_TURN)
             size.suits_device &= is_given[step->operands[0]];
         bool passes_on = step->action == ACTION_GUARD || step->action == ACTION_REQUIRE;
@@ -78,17 +79,10 @@ static const char *define(struct allowance_source *source, const char *qualifier
 
 /* Steps ----------------------------------------------------------------------------------------*/
 
-/* As its words, which the compiler turns back into constants. */
 static void write_rule(GString *body, const struct computation *rule)
 {
-    uint64_t words[sizeof *rule / sizeof(uint64_t)];
-    memcpy(words, rule, sizeof words);
-    g_string_append_printf(body,
-                           "    union { uint64_t words[%zu]; struct computation rule; } given = {{",
-                           G_N_ELEMENTS(words));
-    for (size_t i = 0; i < G_N_ELEMENTS(words); i++)
-        g_string_append_printf(body, "0x%" PRIx64 "UL, ", words[i]);
-    g_string_append(body, "}};\n    struct computation rule = given.rule;\n");
+    write_given_struct(body, "computation", rule, sizeof *rule);
+    g_string_append(body, "    struct computation rule = given.value;\n");
 }
 
 #define STEP_PARAMETERS "struct range a, struct range b, struct range c, struct range x"
@@ -107,7 +101,9 @@ static const char *define_corners(struct allowance_source *source, const struct 
               "        uint64_t input_1 = argument_at(at.b, at.b_bits, corner >> at.a_bits);\n"
               "        uint64_t input_2 = argument_at(at.c, at.c_bits, corner >> at.a_bits >> "
               "at.b_bits);\n");
-    source->balls.write_program(source->balls.context, body, program);
+    struct ball_writer balls = *source->balls;
+    balls.body = body;
+    ball_writer_add(&balls, program, "value_");
     g_string_append_printf(
         body,
         "        at.found = finding_with_corner(rule, at.found, value_%u, %s, a, b, x);\n"
@@ -115,8 +111,8 @@ static const char *define_corners(struct allowance_source *source, const struct 
         "    return corners_finish(rule, at, a, b);\n"
         "}\n",
         program->output_registers[0],
-        program_calls_library(program) ? "radius_scale(is_wide_run)" : "1.0");
-    return define(source, source->dialect->called, "struct finding", body->str);
+        library_calls(program) > 0 ? "radius_scale(is_wide_run)" : "1.0");
+    return define(source, source->balls->dialect->called, "struct finding", body->str);
 }
 
 /* For OP_OPAQUE, +, - and *. */
@@ -149,7 +145,7 @@ static const char *define_direct(struct allowance_source *source, const struct s
         body,
         "    return range_with_ends((enum direction)%d, %d, rule.rounding, result, ends);\n}\n",
         rule.direction, rule.is_f64);
-    return define(source, source->dialect->inlined, "struct range", body->str);
+    return define(source, source->balls->dialect->inlined, "struct range", body->str);
 }
 
 /* One plan's function, while it is being written. */
@@ -212,9 +208,9 @@ static void write_access(struct writer *writer, const struct step *step)
 {
     const struct node *node = &writer->plan->tape->nodes[step->variable];
     if (node->op == OP_TABLE) {
-        struct ball_writer balls = writer->source->balls;
         WRITE("table_load((enum type)%d, table_%u, %u, r%u)", node->type,
-              balls.table_number(balls.context, node->table), node_length(node), step->operands[0]);
+              ball_writer_table(writer->source->balls, node->table), node_length(node),
+              step->operands[0]);
         return;
     }
     size_t count = variable_elements(node);
@@ -428,9 +424,11 @@ static void write_loop(struct writer *writer, uint32_t loop)
     write_for_variables(writer, end, NEW_BANK("left"));
     WRITE("    bool has_left_%u = false;\n#pragma unroll 1\n    while (is_live) {\n", end);
     write_block(writer, loop + 1, end, end);
-    if (tape->nodes[loop].immediate != 0 && writer->may_be_unfinished)
-        WRITE("    if (is_live && ++repeats_%u > %" PRIu64 "U)\n        " GIVE_UP("OP_LOOP"),
-              counter_of(tape, loop), tape->nodes[loop].immediate);
+    uint64_t limit = tape->nodes[loop].immediate;
+    if (limit != 0 && writer->may_be_unfinished)
+        WRITE("    if (is_live && ++repeats_%u > %u)\n        %s", counter_of(tape, loop),
+              (unsigned)MIN(limit, MOST_REPEATS),
+              limit > MOST_REPEATS ? GIVE_UP("BLAME_UNDECIDED") : GIVE_UP("OP_LOOP"));
     WRITE("    }\n    is_live = true;\n");
     write_for_variables(writer, end, MOVE(VARIABLE, BANK("left"), "false"));
 }
@@ -535,7 +533,7 @@ static const char *define_run(struct allowance_source *source, const struct tape
         WRITE("    if (output == %u)\n        return finding_of(r%u, may_differ);\n", k,
               plan->output_registers[k]);
     WRITE("    return finding_of(r%u, may_differ);\n}\n", plan->output_registers[0]);
-    return define(source, source->dialect->inlined, "struct finding", body->str);
+    return define(source, source->balls->dialect->inlined, "struct finding", body->str);
 }
 
 const char *allowance_source_add(struct allowance_source *source, const struct tape *tape,
@@ -571,16 +569,14 @@ const char *allowance_source_add(struct allowance_source *source, const struct t
                            "    }\n"
                            "}\n",
                            tape->outputs[0].type);
-    return define(source, source->dialect->called, "struct ruling", body->str);
+    return define(source, source->balls->dialect->called, "struct ruling", body->str);
 }
 
-struct allowance_source *allowance_source_create(const struct judge_dialect *dialect,
-                                                 struct ball_writer balls)
+struct allowance_source *allowance_source_create(struct ball_writer *balls)
 {
     struct allowance_source *source = g_new(struct allowance_source, 1);
-    *source =
-        (struct allowance_source){dialect, balls, g_string_new(NULL),
-                                  g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free)};
+    *source = (struct allowance_source){
+        balls, g_string_new(NULL), g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free)};
     return source;
 }
 

@@ -1,36 +1,25 @@
 /* Writes the plans of core/eval/spec as functions for the device's judge, which rule on one result
- * as an allowance would. They need the text of kernel.h, and after it that of allowance.h. */
+ * as an allowance would. They need the text of kernel.h, with CASE_HAS_SPEC. */
 #pragma once
 
-#include "backends/backend.h"
-#include "core/eval/ball/program.h"
 #include "core/eval/spec/spec.h"
+#include "core/judge/device/ball_source.h"
 
 /* What a plan adds to a kernel. */
 struct allowance_size {
-    size_t steps; /* with the instructions that enclose its functions */
+    size_t steps;     /* with the instructions that enclose its functions */
+    size_t functions; /* the calls of the library among those */
     size_t array_elements, table_elements;
     bool suits_device; /* false if the host would have to rule on most points anyway */
 };
 
 struct allowance_size allowance_size_of(const struct tape *tape, const struct api_profile *profile);
 
-/* Whether the device's balls may differ from the host's. */
-bool program_calls_library(const struct ball_program *program);
-
-/* The rest of the kernel's writer, whose definitions must come before those written here. */
-struct ball_writer {
-    /* Appends statements that take the bits input_K to the balls value_R, for each register R. */
-    void (*write_program)(void *context, GString *body, const struct ball_program *program);
-    /* The N of the array table_N that has this table's bits. */
-    unsigned (*table_number)(void *context, const struct table *table);
-    void *context;
-};
-
 struct allowance_source;
 
-struct allowance_source *allowance_source_create(const struct judge_dialect *dialect,
-                                                 struct ball_writer balls);
+/* Borrows balls, which gets the rules and tables that the functions here use. Its steps must come
+ * before them. */
+struct allowance_source *allowance_source_create(struct ball_writer *balls);
 void allowance_source_destroy(struct allowance_source *source);
 
 /* Defines this function, unless an equal one is there, and returns its name, which the source owns:

@@ -2,11 +2,6 @@
 
 #include <inttypes.h>
 
-enum {
-    /* So that no launch outlasts a driver's watchdog. */
-    MOST_REPEATS = 4096
-};
-
 struct ball_writer ball_writer_create(const struct judge_dialect *dialect, GString *body)
 {
     return (struct ball_writer){
@@ -63,7 +58,7 @@ static const char *step_for(struct ball_writer *writer, struct rule rule)
     return name;
 }
 
-static guint table_for(struct ball_writer *writer, const struct table *table)
+guint ball_writer_table(struct ball_writer *writer, const struct table *table)
 {
     guint number = writer->tables->len;
     if (g_ptr_array_find(writer->tables, table, &number))
@@ -94,7 +89,7 @@ static void write_access(struct ball_writer *writer, const struct ball_program *
                                node_length(memory));
     if (memory->op == OP_TABLE)
         g_string_append_printf(writer->body, "%s = ball_of_bits((enum type)%d, table_%u%s);\n", own,
-                               node->type, table_for(writer, memory->table), at);
+                               node->type, ball_writer_table(writer, memory->table), at);
     else if (node->op == OP_LOAD)
         g_string_append_printf(writer->body, "%s = %svariable_%u%s;\n", own, registers,
                                node->operands[0], at ? at : "");
@@ -169,4 +164,18 @@ void ball_writer_add(struct ball_writer *writer, const struct ball_program *prog
                                    step_for(writer, step.rule), registers, step.operands[0],
                                    step.operands[1], step.operands[2]);
     }
+}
+
+/* As its words, which the compiler turns back into constants. */
+void write_given_struct(GString *body, const char *type, const void *bytes, size_t size)
+{
+    size_t count = size / sizeof(uint64_t);
+    g_string_append_printf(
+        body, "        union { uint64_t words[%zu]; struct %s value; } given = {{", count, type);
+    for (size_t i = 0; i < count; i++) {
+        uint64_t word;
+        memcpy(&word, (const uint64_t *)bytes + i, sizeof word);
+        g_string_append_printf(body, "0x%" PRIx64 "UL, ", word);
+    }
+    g_string_append(body, "}};\n");
 }

@@ -4,6 +4,11 @@
 #include "backends/backend.h"
 #include "core/eval/ball/program.h"
 
+enum {
+    /* Of a point's loops, so that no launch outlasts a driver's watchdog. */
+    MOST_REPEATS = 4096
+};
+
 struct ball_writer {
     const struct judge_dialect *dialect;
     GString *steps;  /* a function for each rule in use, and the tables */
@@ -23,3 +28,9 @@ void ball_writer_clear(struct ball_writer *writer);
  * is_lost and a uint32_t repeats. Once is_lost is set, the point must be left to the host. */
 void ball_writer_add(struct ball_writer *writer, const struct ball_program *program,
                      const char *registers);
+
+/* The N of the array table_N, which has this table's bits. */
+guint ball_writer_table(struct ball_writer *writer, const struct table *table);
+
+/* Declares given.value, a constant of this struct type. */
+void write_given_struct(GString *body, const char *type, const void *bytes, size_t size);

@@ -7,6 +7,7 @@
 
 #include "core/case/axis_formula.h"
 #include "core/eval/ball/rules/enclose.h"
+#include "core/eval/spec/ruling.h"
 #include "core/judge/device/report.h"
 #include "core/judge/fast_path.h"
 #include "core/judge/pair.h"
@@ -48,6 +49,8 @@ PORTABLE uint32_t case_team_row(uint32_t team, uint32_t member);
 /* Calls generate_input for each input. */
 PORTABLE void case_generate(struct block block, uint32_t lane);
 PORTABLE struct enclosed case_enclose(struct block block, uint32_t team, uint32_t lane);
+/* SPEC_VERDICT_ALLOWED unless the row is held to "spec". */
+PORTABLE struct ruling case_rule(struct block block, uint32_t row, uint32_t lane, uint64_t got);
 /* Calls add_point. */
 PORTABLE struct thread_sums case_add(struct thread_sums sums, struct block block, struct row row,
                                      uint32_t lane, struct ball exact, uint64_t exclusion);
@@ -178,6 +181,17 @@ PORTABLE struct verdict verdict_in_tiers(struct criteria criteria, enum type typ
     return verdict;
 }
 
+PORTABLE struct verdict verdict_with_ruling(struct verdict verdict, enum spec_verdict ruled)
+{
+    if (ruled == SPEC_VERDICT_OUT_OF_SPEC &&
+        may_break_promise(verdict.counts, CASE_BASELINE_MAY_BREAK))
+        verdict.counts |= COUNTED(COUNT_OVER);
+    return verdict_with_exclusion(ruled == SPEC_VERDICT_UNDEFINED   ? COUNTED(COUNT_UNDEFINED)
+                                  : ruled == SPEC_VERDICT_UNDECIDED ? COUNTED(COUNT_UNRESOLVED)
+                                                                    : 0,
+                                  verdict);
+}
+
 /* A result that may be the poison, or may come of flushing an input, is left to the host. So is a
  * point that a target has not finished. */
 PORTABLE struct thread_sums add_point(struct thread_sums sums, struct block block, struct row row,
@@ -194,6 +208,12 @@ PORTABLE struct thread_sums add_point(struct thread_sums sums, struct block bloc
     bool sums_slack = criteria.rms_limit >= 0 && type != TYPE_F64;
     criteria.rms_limit = sums_slack ? -1 : criteria.rms_limit;
     struct verdict verdict = verdict_in_tiers(criteria, type, exact, got);
+    if (CASE_HAS_SPEC && exclusion == 0) {
+        struct ruling ruling = case_rule(block, row.number, lane, got);
+        verdict = verdict_with_ruling(verdict, ruling.verdict);
+        if (ruling.verdict == SPEC_VERDICT_UNDEFINED)
+            sums.chunk = chunk_with_unpromised(sums.chunk, ruling.blame);
+    }
     bool is_nonfinite = !bits_are_finite(type, got) & has_finite_inputs & (exclusion == 0);
     sums.nonfinite += is_nonfinite;
     verdict.counts |= is_nonfinite & criteria.nonfinite_is_over ? COUNTED(COUNT_OVER) : 0;
@@ -456,3 +476,10 @@ KERNEL(CHUNK_THREADS) void judge_bins(struct judge_launch at, global_bytes buffe
         case_bin(block, bins, lane, mark == MARK_LEFT_OUT ? (uint32_t)MARK_EXCUSED : mark);
     }
 }
+
+/* These two directives are left for the driver, which then need not parse what a case lacks. */
+/* clang-format off */
+#define DIRECTIVE #
+DIRECTIVE if CASE_HAS_SPEC
+#include "core/judge/device/allowance.h"
+DIRECTIVE endif

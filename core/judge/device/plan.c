@@ -3,6 +3,7 @@
 #include "core/eval/ball/rules/functions.h"
 #include "core/ir/builder.h"
 #include "core/ir/rewrite.h"
+#include "core/judge/device/allowance_source.h"
 #include "core/judge/plot/plot.h"
 
 enum {
@@ -20,6 +21,7 @@ enum {
     VERDICT_WORK = 50,
     ARITHMETIC_WORK = 12,
     FUNCTION_WORK = 60,
+    RANGE_WORK = 30,    /* of a step of "spec" */
     PRECISE_FACTOR = 6, /* of a function in double-double */
     USUAL_PASSES = 16,  /* of a loop */
 };
@@ -142,14 +144,56 @@ static struct program_size size_of_references(const struct device_plan *plan, bo
     return size;
 }
 
+static bool rows_have_one_allowance(const struct judge_config *config, uint32_t a, uint32_t b)
+{
+    struct api_profile first = profile_of_row(config, a), second = profile_of_row(config, b);
+    return variant_of_row(config, a) == variant_of_row(config, b) &&
+           g_str_equal(first.name, second.name) && g_str_equal(first.raw_flags, second.raw_flags) &&
+           g_str_equal(first.ungranted, second.ungranted);
+}
+
+/* Adds to the size, and is false if a device cannot rule on some row. The host runs an allowance
+ * once for all of its rows. A device runs it for each, and twice if it has functions. */
+static bool plan_allowances(struct device_plan *plan, const struct judge_config *config,
+                            struct program_size *size)
+{
+    plan->allowance_rows = g_new(uint32_t, plan->row_count);
+    g_autofree double *work_of_row = g_new0(double, plan->row_count);
+    for (uint32_t row = 0; row < plan->row_count; row++) {
+        plan->allowance_rows[row] = NOWHERE;
+        if (config->tolerances[row].kind != TOLERANCE_SPEC)
+            continue;
+        uint32_t first = 0;
+        while (first < row && (plan->allowance_rows[first] != first ||
+                               !rows_have_one_allowance(config, first, row)))
+            first++;
+        plan->allowance_rows[row] = first;
+        plan->has_spec = true;
+        if (first == row) {
+            const struct tape *tape = variant_of_row(config, row)->spec->expression;
+            struct api_profile profile = profile_of_row(config, row);
+            struct allowance_size own = allowance_size_of(tape, &profile);
+            if (!own.suits_device)
+                return false;
+            size->steps += own.steps;
+            size->array_elements += own.array_elements;
+            size->table_elements += own.table_elements;
+            double work = (double)(own.steps * RANGE_WORK + own.functions * 2 * FUNCTION_WORK) *
+                          (tape_has_op(tape, OP_LOOP) ? USUAL_PASSES : 1);
+            work_of_row[row] = own.functions > 0 ? 2 * work : work;
+            plan->allowance_work.on_host += work;
+            plan->allowance_work.steps += (uint32_t)own.steps;
+        }
+        plan->allowance_work.on_device += work_of_row[first];
+    }
+    return true;
+}
+
 struct device_plan *device_plan_create(const struct case_tally *tally,
                                        const struct target_planes *targets, uint32_t plane_words,
                                        struct interpreter_style style)
 {
     const struct judge_config *config = tally->config;
-    for (size_t row = 0; row < config->row_count; row++)
-        if (config->tolerances[row].kind == TOLERANCE_SPEC)
-            return NULL;
     if (config->target_count > MOST_TARGETS)
         return NULL;
     struct device_plan *plan = g_new(struct device_plan, 1);
@@ -166,8 +210,8 @@ struct device_plan *device_plan_create(const struct case_tally *tally,
     form_teams(plan, config, style);
     plan->has_marks = plan->has_bins || (plan->has_only && plan->target_count > 1);
     struct program_size size = size_of_references(plan, false);
-    if (size.steps > MOST_STEPS || size.array_elements > MOST_ARRAY_ELEMENTS ||
-        size.table_elements > MOST_TABLE_ELEMENTS)
+    if (!plan_allowances(plan, config, &size) || size.steps > MOST_STEPS ||
+        size.array_elements > MOST_ARRAY_ELEMENTS || size.table_elements > MOST_TABLE_ELEMENTS)
         g_clear_pointer(&plan, device_plan_destroy);
     return plan;
 }
@@ -178,6 +222,7 @@ void device_plan_destroy(struct device_plan *plan)
         return;
     g_hash_table_unref(plan->ideals);
     g_array_unref(plan->teams);
+    g_free(plan->allowance_rows);
     g_free(plan->targets);
     g_free(plan);
 }
@@ -195,8 +240,11 @@ struct judging_work device_plan_work(const struct device_plan *plan)
 {
     struct program_size once = size_of_references(plan, false);
     double verdicts = (double)VERDICT_WORK * plan->row_count;
-    return (struct judging_work){
-        once.work + verdicts, size_of_references(plan, true).work + verdicts, (uint32_t)once.steps};
+    struct judging_work work = plan->allowance_work;
+    work.on_host += once.work + verdicts;
+    work.on_device += size_of_references(plan, true).work + verdicts;
+    work.steps += (uint32_t)once.steps;
+    return work;
 }
 
 uint64_t device_plan_table_length(const struct device_plan *plan, uint32_t input, uint32_t count)

@@ -24,6 +24,12 @@ static inline bool teams_have_one_reference(const struct team *a, const struct t
     return a->baseline == b->baseline && a->only == b->only;
 }
 
+/* Estimates, in operations on f64. */
+struct judging_work {
+    double on_host, on_device; /* for each point */
+    uint32_t steps;            /* of the references' code */
+};
+
 struct device_plan {
     const struct case_spec *spec;
     uint32_t target_count, row_count;
@@ -31,7 +37,10 @@ struct device_plan {
     uint32_t plane_words; /* of one point, in all the planes */
     GArray *teams;
     uint32_t team_rows; /* of the largest */
-    bool has_only, has_bins, has_marks;
+    bool has_only, has_spec, has_bins, has_marks;
+    /* For each row, the first that is held to the same promises; NOWHERE unless it has "spec". */
+    uint32_t *allowance_rows;
+    struct judging_work allowance_work;
     GHashTable *ideals; /* the references of the ideal tapes, by tape */
 };
 
@@ -51,12 +60,6 @@ static inline const struct team *device_plan_team(const struct device_plan *plan
 }
 
 struct row_planes device_plan_row_planes(const struct device_plan *plan, uint32_t row);
-
-/* Estimates, in operations on f64. */
-struct judging_work {
-    double on_host, on_device; /* for each point */
-    uint32_t steps;            /* of the references' code */
-};
 
 struct judging_work device_plan_work(const struct device_plan *plan);
 

@@ -1,7 +1,7 @@
 /* Writes what kernel.h leaves to each case: its CASE_ names and its case_ functions. */
 #include "core/judge/device/source.h"
 
-#include "core/judge/device/ball_source.h"
+#include "core/judge/device/allowance_source.h"
 #include "core/judge/plot/plot.h"
 
 #include <inttypes.h>
@@ -20,20 +20,6 @@ struct writer {
 static void begin_function(struct writer *writer, const char *head)
 {
     g_string_append_printf(writer->body, "%s %s\n{\n", writer->balls.dialect->inlined, head);
-}
-
-/* As its words, which the compiler turns back into constants. */
-static void write_struct(GString *body, const char *type, const void *bytes, size_t size)
-{
-    size_t count = size / sizeof(uint64_t);
-    g_string_append_printf(
-        body, "        union { uint64_t words[%zu]; struct %s value; } given = {{", count, type);
-    for (size_t i = 0; i < count; i++) {
-        uint64_t word;
-        memcpy(&word, (const uint64_t *)bytes + i, sizeof word);
-        g_string_append_printf(body, "0x%" PRIx64 "UL, ", word);
-    }
-    g_string_append(body, "}};\n");
 }
 
 /* The compiler drops those that nothing reads. */
@@ -56,7 +42,7 @@ static void write_generating(struct writer *writer)
     for (uint32_t k = 0; k < writer->tape->input_count; k++) {
         struct axis_formula formula = domain_formula(&writer->plan->spec->domain, k);
         g_string_append_printf(body, "    if (!(block.at.launch.ramp_inputs >> %u & 1)) {\n", k);
-        write_struct(body, "axis_formula", &formula, sizeof formula);
+        write_given_struct(body, "axis_formula", &formula, sizeof formula);
         g_string_append_printf(
             body,
             "        generate_input(block, given.value, block.at.tables[%u], %u, lane);\n    }\n",
@@ -176,8 +162,8 @@ static void write_adding(struct writer *writer)
         if (kind != row)
             continue;
         g_string_append_printf(body, kind > 0 ? "    if (row.kind == %u) {\n" : "    {\n", kind);
-        write_struct(body, "criteria", &writer->tally->config->criteria[row],
-                     sizeof(struct criteria));
+        write_given_struct(body, "criteria", &writer->tally->config->criteria[row],
+                           sizeof(struct criteria));
         g_string_append_printf(body,
                                "        return add_point(sums, block, row, lane, exact, exclusion, "
                                "given.value, (enum type)%d",
@@ -187,6 +173,34 @@ static void write_adding(struct writer *writer)
         g_string_append(body, ");\n    }\n");
     }
     g_string_append(body, "}\n");
+}
+
+/* Rows whose plans are equal make one call, with their output as its argument. */
+static void write_ruling(struct writer *writer, struct allowance_source *allowances)
+{
+    const struct judge_config *config = writer->tally->config;
+    const struct device_plan *plan = writer->plan;
+    GString *body = writer->body;
+    begin_function(writer, "struct ruling case_rule(struct block block, uint32_t row, "
+                           "uint32_t lane, uint64_t got)");
+    write_inputs(writer);
+    for (uint32_t first = 0; first < plan->row_count; first++) {
+        if (plan->allowance_rows[first] != first)
+            continue;
+        g_string_append(body, "    if (false");
+        for (uint32_t row = first; row < plan->row_count; row++)
+            if (plan->allowance_rows[row] == first)
+                g_string_append_printf(body, " || row == %u", row);
+        struct api_profile profile = profile_of_row(config, first);
+        g_string_append_printf(body, ")\n        return %s(",
+                               allowance_source_add(allowances,
+                                                    variant_of_row(config, first)->spec->expression,
+                                                    &profile));
+        for (uint32_t k = 0; k < writer->tape->input_count; k++)
+            g_string_append_printf(body, "input_%u, ", k);
+        g_string_append(body, "row / CASE_TARGET_COUNT, got);\n");
+    }
+    g_string_append(body, "    return ruling_of(SPEC_VERDICT_ALLOWED, OP_COUNT);\n}\n");
 }
 
 static void write_bin(GString *body, const struct plot_axis *axis)
@@ -292,6 +306,8 @@ static void write_names(GString *text, const struct writer *writer)
         {"HAS_EXCLUSIONS", has_exclusions},
         {"HAS_BASELINE_PLANES", plan->targets->first.baseline != NOWHERE},
         {"MAY_BE_UNFINISHED", may_be_unfinished},
+        {"HAS_SPEC", plan->has_spec},
+        {"BASELINE_MAY_BREAK", writer->tally->config->baseline_may_break},
         {"HAS_MARKS", plan->has_marks},
         {"BIN_BYTES", plan->has_bins ? plot_bin_bytes(writer->tally->plot) : 0},
     };
@@ -312,12 +328,16 @@ char *device_judge_source(const struct judge_dialect *dialect, const struct devi
     write_generating(&writer);
     write_enclosing(&writer);
     write_adding(&writer);
+    struct allowance_source *allowances = allowance_source_create(&writer.balls);
+    write_ruling(&writer, allowances);
     write_binning(&writer);
     write_rows(&writer);
 
     GString *text = g_string_new(NULL);
     write_names(text, &writer);
-    g_string_append_printf(text, "%s\n%s%s", dialect->kernel, writer.balls.steps->str, body->str);
+    g_string_append_printf(text, "%s\n%s%s%s", dialect->kernel, writer.balls.steps->str,
+                           allowance_source_text(allowances), body->str);
+    allowance_source_destroy(allowances);
     ball_writer_clear(&writer.balls);
     return g_string_free(text, false);
 }

@@ -2,7 +2,6 @@
  * unfinished loops, an API's promises, flushing and nonfinite results. */
 #include "core/judge/host/row_strip.h"
 
-#include "backends/target_name.h"
 #include "core/ir/plane.h"
 
 struct spec_row {
@@ -316,14 +315,6 @@ static void count_over(struct strip_verdicts *verdicts, size_t lane, struct chun
     verdicts->counts[lane] |= COUNTED(COUNT_OVER);
 }
 
-/* The exact value and ieee's are always allowed. Another target may break the same promise. */
-static bool may_break_promise(const struct case_spec *spec, uint64_t counts)
-{
-    return counts & (COUNTED(COUNT_DIFFER) | COUNTED(COUNT_ZERO_SIGN)) ||
-           (!(counts & COUNTED_WITHOUT_ERRORS) && spec->baseline == BASELINE_TARGET &&
-            !target_name_is_ideal(spec->against_target));
-}
-
 size_t row_strip_find_nonfinite(struct judge *judge, const struct row_strip *strip)
 {
     const struct tape *tape = judge->config->spec->expression;
@@ -356,7 +347,7 @@ void row_strip_decide(struct judge *judge, const struct row_strip *strip, const 
     const uint8_t *spec_verdicts = spec_verdicts_of(judge->spec_checker, strip->row);
     for (size_t i = 0; spec_verdicts && i < strip->count; i++)
         if (spec_verdicts[strip->offset + i] == SPEC_VERDICT_OUT_OF_SPEC &&
-            may_break_promise(judge->config->spec, verdicts->counts[i]))
+            may_break_promise(verdicts->counts[i], judge->config->baseline_may_break))
             count_over(verdicts, i, part);
     part->counts[COUNT_NONFINITE] = (uint16_t)row_strip_find_nonfinite(judge, strip);
     for (size_t i = 0; strip->criteria->nonfinite_is_over && i < strip->count; i++)

@@ -1,6 +1,5 @@
 /* The device's text for "spec" gives the host's rulings, on both sides of each end of each range.
- * It is compiled as C here, with a library that errs by up to its whole radius. */
-#include "core/eval/ball/enclosure.h"
+ * It is compiled as C here, with a library that errs by up to half its radius. */
 #include "core/ir/plane.h"
 #include "core/ir/type.h"
 #include "core/judge/device/allowance_source.h"
@@ -10,7 +9,6 @@
 
 #include <dlfcn.h>
 #include <glib/gstdio.h>
-#include <inttypes.h>
 
 enum {
     POINTS = 48,
@@ -31,9 +29,8 @@ struct trial {
 /* Trials whose functions are compiled together. */
 struct batch {
     GArray *trials;
-    GString *tables, *entries;
-    unsigned table_count;
-    GHashTable *enclosures; /* by their programs */
+    GString *entries;
+    struct ball_writer balls;
     struct allowance_source *source;
 };
 
@@ -41,51 +38,30 @@ struct agreement {
     uint64_t of[SPEC_VERDICT_UNDECIDED + 1]; /* the device's verdicts */
 };
 
-static struct ball enclose(struct enclosure *enclosure, bool errs, const uint64_t *inputs)
-{
-    enclosure_run(enclosure, (const void *[]){inputs, inputs + 1, inputs + 2}, 1);
-    struct ball ball = strip_get(enclosure_output(enclosure, 0), 0);
-    double error = ((double)(inputs[0] * 0x9e3779b97f4a7c15 >> 60) - 7.5) / 8 * ball.radius;
-    return errs && ball_is_plain(ball) ? ball_of_parts(ball.head, ball.tail + error, ball.radius)
-                                       : ball;
-}
-
-static void write_program(void *context, GString *body, const struct ball_program *program)
-{
-    struct batch *batch = context;
-    if (!g_hash_table_contains(batch->enclosures, program))
-        g_hash_table_insert(batch->enclosures, (void *)program,
-                            enclosure_create(program, isa_best()));
-    g_string_append_printf(body,
-                           "struct ball value_%u = ((struct ball (*)(void *, bool, uint64_t *))%p)"
-                           "((void *)%p, %d, (uint64_t[]){input_0, input_1, input_2});\n",
-                           program->output_registers[0], (void *)enclose,
-                           g_hash_table_lookup(batch->enclosures, program),
-                           program_calls_library(program));
-}
-
-static unsigned table_number(void *context, const struct table *table)
-{
-    struct batch *batch = context;
-    g_string_append_printf(batch->tables, "static const uint64_t table_%u[] = {",
-                           batch->table_count);
-    for (uint32_t i = 0; i < table->length; i++)
-        g_string_append_printf(batch->tables, "%" PRIu64 "UL, ", table->bits[i]);
-    g_string_append(batch->tables, "};\n");
-    return batch->table_count++;
-}
+/* What the functions need of kernel.h. */
+static const char prelude[] =
+    "#include \"core/base/portable.h\"\n"
+    "#undef PORTABLE\n"
+    "#define PORTABLE static inline\n"
+    "#include \"core/judge/device/allowance.h\"\n"
+    "#define rule_of(...) (struct rule){__VA_ARGS__}\n"
+    "static struct ball enclose_library_op(struct rule rule, struct ball a, struct ball b)\n"
+    "{\n"
+    "    if (rule_takes_series(rule, a))\n"
+    "        return ball_series(rule.op, a, rule_spread(rule, a));\n"
+    "    double error = (double)(bits_of_double(a.head) * 0x9e3779b97f4a7c15 >> 61) / 7 - 0.5;\n"
+    "    double value = library_call(rule.op, a.head, b.head);\n"
+    "    return enclose_function(rule, a, b, value * (1 + error * LIBRARY_ERROR));\n"
+    "}\n";
 
 static void batch_start(struct batch *batch)
 {
-    static const struct judge_dialect c = {.inlined = "static", .called = "static"};
-    *batch = (struct batch){
-        .trials = g_array_new(false, false, sizeof(struct trial)),
-        .tables = g_string_new(NULL),
-        .entries = g_string_new(NULL),
-        .enclosures = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)enclosure_destroy),
-        .source =
-            allowance_source_create(&c, (struct ball_writer){write_program, table_number, batch}),
-    };
+    static const struct judge_dialect c = {
+        .inlined = "static", .called = "static", .table = "static const"};
+    batch->trials = g_array_new(false, false, sizeof(struct trial));
+    batch->entries = g_string_new(NULL);
+    batch->balls = ball_writer_create(&c, NULL);
+    batch->source = allowance_source_create(&batch->balls);
 }
 
 /* Takes over the tape and the sample. */
@@ -109,15 +85,12 @@ static void *batch_load(const struct batch *batch)
     g_autofree char *folder = g_dir_make_tmp("ulpscope-XXXXXX", NULL);
     g_autofree char *path = g_build_filename(folder, "rules.c", NULL);
     g_autofree char *library = g_build_filename(folder, "rules.so", NULL);
-    g_autofree char *text = g_strconcat("#include \"core/base/portable.h\"\n"
-                                        "#undef PORTABLE\n"
-                                        "#define PORTABLE static inline\n"
-                                        "#include \"core/judge/device/allowance.h\"\n",
-                                        batch->tables->str, allowance_source_text(batch->source),
-                                        batch->entries->str, NULL);
+    g_autofree char *text =
+        g_strconcat(prelude, batch->balls.steps->str, allowance_source_text(batch->source),
+                    batch->entries->str, NULL);
     assert_true(g_file_set_contents(path, text, -1, NULL));
-    char *words[] = {"cc", "-shared", "-fPIC", "-w",  "-I", SOURCE_FOLDER,
-                     path, "-o",      library, "-lm", NULL};
+    char *words[] = {"cc",          "-shared", "-fPIC", "-w",    "-D_GNU_SOURCE", "-I",
+                     SOURCE_FOLDER, path,      "-o",    library, "-lm",           NULL};
     int status = 0;
     assert_true(g_spawn_sync(NULL, words, NULL, G_SPAWN_SEARCH_PATH, NULL, NULL, NULL, NULL,
                              &status, NULL));
@@ -199,8 +172,7 @@ static void batch_compare(struct batch *batch, double most_undecided)
                     (uint64_t)(most_undecided * (double)decided));
     dlclose(handle);
     allowance_source_destroy(batch->source);
-    g_hash_table_unref(batch->enclosures);
-    g_string_free(batch->tables, true);
+    ball_writer_clear(&batch->balls);
     g_string_free(batch->entries, true);
     g_array_unref(batch->trials);
 }
