@@ -1,7 +1,9 @@
 #include "core/eval/mpfr/evaluation.h"
 
 #include "core/eval/mpfr/midpoint.h"
+#include "core/ir/builder.h"
 #include "core/ir/function.h"
+#include "core/ir/rewrite.h"
 
 #include <assert.h>
 
@@ -422,6 +424,7 @@ void evaluation_start(struct evaluation *evaluation, const uint64_t *input_bits)
     evaluation->input_bits = input_bits;
     evaluation->pass++;
     evaluation->outcome = NULL;
+    evaluation->scratch->logarithm_count = 0;
     evaluation->op_count = evaluation->sound_op_count = 0;
     if (evaluation->midpoints)
         midpoints_start(evaluation->midpoints);
@@ -449,4 +452,33 @@ double evaluation_shortfall(const struct evaluation *evaluation)
     uint64_t all = outcome ? outcome->op_count : evaluation->op_count;
     uint64_t sound = outcome ? outcome->sound_op_count : evaluation->sound_op_count;
     return sound > 0 ? (double)all / (double)sound : 1;
+}
+
+static uint32_t fold_node(const struct tape_map *map, const struct node *node)
+{
+    struct evaluation *evaluation = (struct evaluation *)map->context;
+    const struct number *value = evaluate(evaluation, map->index);
+    if (value->known == KNOWN_BITS)
+        return tape_add_constant(map->copy, node->type, value->bits);
+    if (node->op == OP_INPUT)
+        return tape_add_constant(map->copy, node->type, evaluation->input_bits[node->immediate]);
+    if (value->known == KNOWN_INTERVAL && number_is_exact(value)) {
+        double rounded = mpfr_get_d(lower(&value->interval), MPFR_RNDN);
+        if (isfinite(rounded) && mpfr_cmp_d(lower(&value->interval), rounded) == 0)
+            return convert(map->copy, node->type, number(map->copy, TYPE_F64, rounded));
+    }
+    const struct node *first = &map->copy->nodes[node->operands[0]];
+    if (node->op == OP_WHERE && first->op == OP_CONSTANT)
+        return node->operands[first->immediate ? 1 : 2];
+    return tape_copy_node(map->copy, node);
+}
+
+struct tape *evaluation_fold(struct evaluation *evaluation)
+{
+    assert(!evaluation->paths);
+    evaluation_start(evaluation, evaluation->input_bits);
+    struct tape *copy = tape_create();
+    g_autofree uint32_t *moved = tape_map_nodes(copy, evaluation->tape, fold_node, evaluation);
+    tape_map_outputs(copy, evaluation->tape, moved);
+    return copy;
 }

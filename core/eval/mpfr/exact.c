@@ -2,6 +2,7 @@
 
 #include "core/eval/mpfr/convert.h"
 #include "core/eval/mpfr/evaluation.h"
+#include "core/eval/symbolic/identities.h"
 #include "core/ir/type.h"
 
 #include <assert.h>
@@ -17,6 +18,9 @@ enum {
     /* See exact_share_failures. Rationals and logarithms have had their turn at this precision. */
     MOST_FAILURES = 2,
     BRIEF_PRECISION_BITS = 256,
+    /* Up to this, a point that is still vague there is tried by algebra. Above it, or with a loop,
+     * a tape is too long to try more than once after so many failures. */
+    MOST_SHORT_NODES = 512,
 };
 
 struct exact {
@@ -29,7 +33,10 @@ struct exact {
     mpfr_prec_t bits_for_zero; /* that would show an output to round to zero; 0 if none may */
     unsigned *failures;
     struct scratch scratch;
-    struct evaluation *evaluation; /* created on first use */
+    struct evaluation *general;    /* created on first use */
+    struct tape *folded;           /* NULL, or the tape for this point alone */
+    struct evaluation *evaluation; /* of that if there is one, and otherwise the general one */
+    bool is_short;
 };
 
 struct exact *exact_create(const struct tape *tape)
@@ -39,11 +46,20 @@ struct exact *exact_create(const struct tape *tape)
     return exact;
 }
 
+static void drop_folded(struct exact *exact)
+{
+    if (exact->folded)
+        evaluation_destroy(exact->evaluation);
+    g_clear_pointer(&exact->folded, tape_destroy);
+    exact->evaluation = exact->general;
+}
+
 void exact_destroy(struct exact *exact)
 {
     if (!exact)
         return;
-    evaluation_destroy(exact->evaluation);
+    drop_folded(exact);
+    evaluation_destroy(exact->general);
     scratch_clear(&exact->scratch);
     g_free(exact);
 }
@@ -58,8 +74,12 @@ static void start_pass(struct exact *exact, mpfr_prec_t precision_bits)
 
 void exact_start(struct exact *exact, const uint64_t *input_bits)
 {
-    if (!exact->evaluation)
-        exact->evaluation = evaluation_create(exact->tape, &exact->scratch);
+    if (!exact->general) {
+        exact->general = evaluation_create(exact->tape, &exact->scratch);
+        exact->is_short =
+            exact->tape->node_count <= MOST_SHORT_NODES && tape_is_straight(exact->tape);
+    }
+    drop_folded(exact);
     for (uint32_t i = 0; i < exact->tape->input_count; i++)
         exact->input_bits[i] = input_bits[i];
     exact->failures = NULL;
@@ -82,6 +102,22 @@ static mpfr_prec_t next_precision(const struct exact *exact)
     return (mpfr_prec_t)MIN(ceil(wanted / 64) * 64, HIGHEST_PRECISION_BITS);
 }
 
+/* Some identities hold at a few points only, as log(x) / log(10) is 3 at 1000. */
+static void fold_point(struct exact *exact)
+{
+    struct exponent_range range = exponent_range_widen();
+    g_autoptr(Tape) folded = evaluation_fold(exact->general);
+    exponent_range_restore(range);
+    g_autoptr(Tape) shared = tape_share(folded);
+    exact->folded = tape_apply_identities(shared);
+    exact->evaluation = evaluation_create(exact->folded, &exact->scratch);
+}
+
+static bool has_failed_enough(const struct exact *exact)
+{
+    return exact->failures && *exact->failures >= MOST_FAILURES;
+}
+
 bool exact_refine(struct exact *exact)
 {
     if (exact->was_asked && !exact->can_improve)
@@ -92,10 +128,13 @@ bool exact_refine(struct exact *exact)
         exact->failures = NULL;
         return false;
     }
-    if (exact->failures && *exact->failures >= MOST_FAILURES && exact->is_vague &&
-        exact->scratch.precision_bits >= BRIEF_PRECISION_BITS)
+    mpfr_prec_t bits = exact->scratch.precision_bits, next = next_precision(exact);
+    if (exact->is_vague && has_failed_enough(exact) &&
+        (bits >= BRIEF_PRECISION_BITS || !exact->is_short))
         return false;
-    start_pass(exact, next_precision(exact));
+    if (exact->is_vague && bits == BRIEF_PRECISION_BITS && exact->is_short)
+        fold_point(exact);
+    start_pass(exact, next);
     return true;
 }
 
@@ -140,7 +179,7 @@ static const struct number *evaluate(struct exact *exact, uint32_t output)
     exact->can_improve |= !value->is_final;
     exact->is_vague |= value->known == KNOWN_DEFINED || value->known == KNOWN_NOTHING;
     if (value->known == KNOWN_INTERVAL && !value->interval.is_point &&
-        exact->scratch.precision_bits > LOWEST_PRECISION_BITS)
+        (exact->scratch.precision_bits > LOWEST_PRECISION_BITS || has_failed_enough(exact)))
         note_range(exact, &value->interval, exact->tape->outputs[output].type);
     exact->scratch.used = 0;
     return value;

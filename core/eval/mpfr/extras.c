@@ -7,6 +7,10 @@
 
 #include <stdlib.h>
 
+enum {
+    MOST_LOGARITHMS = 512
+};
+
 struct number_extras *number_extras(struct number *number)
 {
     if (!number->extras) {
@@ -364,6 +368,10 @@ void logarithm_op(struct scratch *scratch, struct number *result, enum op op,
         !last->has_logarithm)
         return;
 
+    /* Each costs as much as a hundred ops, and a loop that has overflowed needs one for every op.
+     */
+    if (++scratch->logarithm_count > MOST_LOGARITHMS)
+        return;
     int sign = interval_sign(&result->interval);
     const struct interval *logarithm = log_of_result(scratch, op, operands, &sign);
     if (!logarithm || !interval_is_finite(logarithm) || sign == 0)

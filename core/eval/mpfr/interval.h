@@ -96,6 +96,7 @@ void interval_clear(struct interval *x);
 struct scratch {
     mpfr_prec_t precision_bits;
     unsigned used;
+    unsigned logarithm_count; /* of the ops in this pass that needed one: see extras.c */
     struct interval pool[48];
 };
 

@@ -77,9 +77,12 @@ static void ties_and_steps_are_exact_or_stay_open(void **state)
         {TYPE_F32, "5 3 / 1.5 * rint", "2"},
         {TYPE_F32, "1 sin 1 sin - sqrt", "0"},
         {TYPE_F32, "1 9 / sqrt 3 * 1 eq", "1"},
-        {TYPE_F32, "2 sqrt dup * floor", "open"},
-        {TYPE_F32, "2 log exp 2 lt", "open"},
-        {TYPE_F32, "3 sqrt erf 3 sqrt erfc + floor", "open"},
+        {TYPE_F32, "2 sqrt dup * floor", "2"},
+        {TYPE_F32, "2 log exp 2 lt", "0"},
+        {TYPE_F32, "1000.5 floor log 10 log / floor", "3"},
+        {TYPE_F32, "2 1 lt 5 12 where sqrt 3 sqrt * ceil", "6"},
+        {TYPE_F32, "1 asin 0 acos lt", "open"},
+        {TYPE_F32, "3 sqrt abs erf 3 sqrt -1 copysign erf + 1 + floor", "open"},
     };
     assert_texts(examples, G_N_ELEMENTS(examples));
 }
