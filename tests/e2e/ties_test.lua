@@ -71,9 +71,9 @@ t.test("an integer in disguise is decided, by run and by explain", function()
     t.cells(rows_of(scenario, "-t", "ieee")[1], { unresolved = 0 })
     -- f32's nearest to 7^(1/2) is below it, and so its square rounds to below 7.
     local run = t.ulpscope({ "explain", t.scenario([[case "c" {
-        expr = function(x) return floor(sqrt(x) * sqrt(x)) end, domain = { x = values(f32, { 7 }) } }]]),
-        "-t", "ieee", "-o", t.path("explained") })
-    t.matches(run.stdout, "exact +7\n")
+        expr = function(x) return floor(sqrt(x) * sqrt(x)) end,
+        domain = { x = values(f32, { 7 }) } }]]), "-t", "ieee", "-o", t.path("explained") })
+    t.matches(run.stdout, "exact +7 ")
 end)
 
 t.finish()

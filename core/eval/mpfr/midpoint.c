@@ -273,13 +273,20 @@ static long double follow_covariance(struct midpoints *m, struct number *result,
     }
     unsigned own = result->row = claim_row(m, result);
     long double *entries = m->matrix[own], variance = rest * rest * (1 + MARGIN);
+    /* An operand that the op lacks has a slope of 0. */
+    long double a = x[0].slope, b = x[1].slope, c = x[2].slope;
+    const long double *of_a = m->matrix[x[0].row], *of_b = m->matrix[x[1].row];
     for (unsigned j = 0; j < m->row_count; j++) {
         if (j == own || m->last_use[j] == 0)
             continue;
-        long double entry = 0;
-        for (unsigned k = 0; k < arity; k++)
-            entry += x[k].slope * m->matrix[x[k].row][j] * (x[k].row == j ? m->inflation : 1);
-        entries[j] = m->matrix[j][own] = entry;
+        long double entry = a * of_a[j] + b * of_b[j];
+        entries[j] = m->matrix[j][own] = arity < 3 ? entry : entry + c * m->matrix[x[2].row][j];
+    }
+    for (unsigned k = 0; k < arity; k++) {
+        unsigned row = x[k].row;
+        if (row != NO_ROW)
+            m->matrix[row][own] = entries[row] +=
+                x[k].slope * m->matrix[row][row] * (m->inflation - 1);
     }
     for (unsigned k = 0; k < arity; k++)
         variance += x[k].slope * (entries[x[k].row] + x[k].slope * m->matrix[x[k].row][x[k].row] *
@@ -320,7 +327,7 @@ bool midpoint_op(struct midpoints *m, struct number *result, enum op op,
     if (!has_rule(op))
         return false;
     unsigned arity = MIN(op_info(op)->arity, 3U);
-    struct operand x[3] = {0};
+    struct operand x[3] = {{.row = NO_ROW}, {.row = NO_ROW}, {.row = NO_ROW}};
     bool is_inexact = false;
     for (unsigned k = 0; k < arity; k++) {
         const struct number *number = operands[k];
