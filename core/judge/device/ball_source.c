@@ -22,40 +22,68 @@ void ball_writer_clear(struct ball_writer *writer)
     g_ptr_array_unref(writer->tables);
 }
 
-/* The rare rule stays out of line, where it costs the common path no registers. Each rule is named
- * as narrowly as it can be, since a driver compiles all that a call may reach before it drops any.
- */
+/* What enclose_rare calls for the commonest ops on floats. Each rule is named as narrowly as it can
+ * be, since a driver compiles all that a call may reach before it drops any. */
+static const char *const rare_calls[OP_COUNT] = {
+    [OP_ADD] = "far_add(a, b)",
+    [OP_SUB] = "far_add(a, any_ball_times_sign(b, -1.0))",
+    [OP_MUL] = "far_product(a, b, 1.0)",
+    [OP_DIV] = "far_product(a, b, -1.0)",
+    [OP_NEG] = "any_ball_times_sign(a, -1.0)",
+    [OP_ABS] = "any_ball_times_sign(a, a.head)",
+    [OP_MIN] = "rare_extreme(a, b, -1.0)",
+    [OP_MAX] = "rare_extreme(a, b, 1.0)",
+    [OP_POW] = "rare_pow(a, b)",
+    [OP_ATAN2] = "rare_atan2(a, b)",
+};
+
+static char *rare_call(struct rule rule, const char *arguments)
+{
+    if (rule.op == OP_WHERE)
+        return g_strdup("ball_where(a, b, c)");
+    if (op_compares(rule.op))
+        return g_strdup_printf("rare_compare((enum op)%d, a, b)", rule.op);
+    if (rule.op == OP_SQRT || (op_calls_library(rule.op) && op_info(rule.op)->arity == 1))
+        return g_strdup_printf("rare_function((enum op)%d, a)", rule.op);
+    if (type_is_float(rule.operand_type) && rare_calls[rule.op])
+        return g_strdup(rare_calls[rule.op]);
+    return g_strdup_printf("enclose_rare(rule_of(%s), a, b, c)", arguments);
+}
+
+/* A function of three balls, unless one with these statements is there already. */
+static const char *define_step(struct ball_writer *writer, const char *qualifiers,
+                               const char *statements)
+{
+    char *name = g_hash_table_lookup(writer->step_names, statements);
+    if (name)
+        return name;
+    name = g_strdup_printf("step_%u", g_hash_table_size(writer->step_names));
+    g_string_append_printf(
+        writer->steps, "%s struct ball %s(struct ball a, struct ball b, struct ball c)\n{\n%s}\n",
+        qualifiers, name, statements);
+    g_hash_table_insert(writer->step_names, g_strdup(statements), name);
+    return name;
+}
+
+/* The rare rule stays out of line, where it costs the common path no registers. */
 static const char *step_for(struct ball_writer *writer, struct rule rule)
 {
     g_autofree char *arguments =
         g_strdup_printf("%d, %d, %d, %d, %d", rule.op, rule.type, rule.operand_type,
                         rule.is_precise, rule.operand_is_double);
-    char *name = g_hash_table_lookup(writer->step_names, arguments);
-    if (name)
-        return name;
-    bool is_unary_function = op_calls_library(rule.op) && op_info(rule.op)->arity == 1;
-    name = g_strdup_printf("step_%u", g_hash_table_size(writer->step_names));
-    g_string_append_printf(
-        writer->steps,
-        "%1$s struct ball rare_%3$s(struct ball a, struct ball b, struct ball c)\n"
-        "{\n"
-        "    struct rule rule = rule_of(%4$s);\n"
-        "    return %6$s;\n"
-        "}\n"
-        "%2$s struct ball %3$s(struct ball a, struct ball b, struct ball c)\n"
-        "{\n"
-        "    struct rule rule = rule_of(%4$s);\n"
-        "    struct ball result = %5$s;\n"
-        "    return rule_takes(rule, a, b) && ball_is_settled(result) ? result : rare_%3$s(a, b, "
-        "c);\n"
-        "}\n",
-        writer->dialect->called, writer->dialect->inlined, name, arguments,
+    g_autofree char *call = rare_call(rule, arguments);
+    g_autofree char *rare = g_strdup_printf("    return %s;\n", call);
+    g_autofree char *statements = g_strdup_printf(
+        "    struct rule rule = rule_of(%s);\n"
+        "    struct ball result = %s;\n"
+        "    return rule_takes(rule, a, b) && ball_is_settled(result) ? result : %s(a, b, c);\n",
+        arguments,
         op_calls_library(rule.op) ? "enclose_library_op(rule, a, b)"
                                   : "enclose_common(rule, a, b, c)",
-        is_unary_function ? "rare_function(rule.op, a)" : "enclose_rare(rule, a, b, c)");
-    g_string_append_printf(writer->has_op, " || (op) == %d", rule.op);
-    g_hash_table_insert(writer->step_names, g_steal_pointer(&arguments), name);
-    return name;
+        define_step(writer, writer->dialect->called, rare));
+    if (!g_hash_table_contains(writer->step_names, statements))
+        g_string_append_printf(writer->has_op, " || (op) == %d", rule.op);
+    return define_step(writer, writer->dialect->inlined, statements);
 }
 
 guint ball_writer_table(struct ball_writer *writer, const struct table *table)
