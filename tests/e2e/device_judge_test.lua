@@ -141,8 +141,10 @@ end)
 
 -- Rounding toward zero breaks the promise of rounding to nearest.
 t.driver_test("the judge holds each target to its own promises", function()
-    local run = compare_places(PROMISES, { t.need("opencl").target, t.need("vulkan").target, "ieee/rtz" })
-    t.contains(t.row(run.summary, { output = "wave", target = t.need("vulkan").target }).note, "sin")
+    t.need("opencl")
+    local vulkan = t.need("vulkan").target
+    local run = compare_places(PROMISES, { vulkan, "ieee/rtz" })
+    t.contains(t.row(run.summary, { output = "wave", target = vulkan }).note, "sin")
     t.cells(t.row(run.summary, { case = "seeded", target = "ieee/rtz" }), { status = "fail" })
 end)
 
@@ -208,12 +210,13 @@ t.driver_test("one wrong target among several is caught on the device", function
     t.equal(#t.rows(pairs_table, { differ = "838862" }), 2)
 end)
 
--- cos is nowhere near sin from 1 to 1.1, though no bound is given in ULP.
+-- From 1 to 1.1, cos is nowhere within Vulkan's 2^-11 of sin.
 t.driver_test("a result that is out of spec is caught on the device", function()
     local right = pocl_target()
     local wrong = right .. "/nofma"
-    local run = t.run_scenario(SINE:gsub("{ ulp = 4 }", '"spec:vulkan"'), { "-t", right .. "," .. wrong,
-        "--judge", "device", "--flags", wrong .. "=-D_cl_sin=_cl_cos", "--no-images" })
+    local run = t.run_scenario(SINE:gsub("{ ulp = 4 }", '"spec:vulkan"'),
+        { "-t", right .. "," .. wrong, "--judge", "device", "--no-images",
+            "--flags", wrong .. "=-D_cl_sin=_cl_cos" })
     t.exits(run, 1)
     t.equal(judged_on(run, "device"), 1)
     t.cells(run.summary[1], { status = "pass", over = 0, undefined = 0 })

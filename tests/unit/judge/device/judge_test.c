@@ -20,9 +20,10 @@ static struct tally_plan plan_of(const struct case_spec *spec)
 }
 
 /* NULL if no device can judge it. */
-static char *cuda_source_of(const struct case_spec *spec)
+static char *cuda_source_of(const struct case_spec *spec, const struct tolerance *tolerance)
 {
     struct tally_plan tally_plan = plan_of(spec);
+    tally_plan.tolerances = tolerance;
     struct case_tally *tally = case_tally_create(&tally_plan);
     uint32_t words = layout_words(spec->expression->inputs, spec->expression->input_count);
     const struct target_planes planes = {.first = {words, NOWHERE, NOWHERE, NOWHERE}};
@@ -48,7 +49,7 @@ static struct tape *suitable_program(GRand *random, struct program_recipe recipe
                      tape_may_be_unfinished(spec.expression) == may_be_unfinished;
         for (size_t k = 0; k < G_N_ELEMENTS(needed); k++)
             suits &= tape_has_op(spec.expression, needed[k]);
-        g_autofree char *source = suits ? cuda_source_of(&spec) : NULL;
+        g_autofree char *source = suits ? cuda_source_of(&spec, tolerances) : NULL;
         if (source)
             return spec.expression;
         tape_destroy(spec.expression);
@@ -177,7 +178,11 @@ static void the_judge_compiles_for_cuda_without_a_device(void **state G_GNUC_UNU
         skip();
     g_autoptr(GRand) random = g_rand_new_with_seed(1);
     struct case_spec *spec = random_case(random, 0);
-    g_autofree char *source = cuda_source_of(spec);
+    struct tolerance promises = tolerances[0];
+    promises.kind = TOLERANCE_SPEC;
+    g_strlcpy(promises.profile, "cuda", sizeof promises.profile);
+    g_autofree char *source = cuda_source_of(spec, &promises);
+    assert_non_null(source);
     g_autofree void *image = NULL;
     if (nvrtc_compile(source, (const char *[]){"-arch=compute_80", NULL}, &image, &err) !=
         STATUS_OK)
