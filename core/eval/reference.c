@@ -67,9 +67,8 @@ struct reference *reference_create(const struct tape *tape, bool needs_f64)
     g_autoptr(Tape) shared = tape_share(hoisted ? hoisted : lowered);
     reference->tape = tape_apply_identities(shared);
     reference->first = program_create(reference->tape, needs_f64);
-    if (needs_f64)
-        reference->magnified = program_create_magnified(reference->tape);
-    else if (gains_from_second_tier(reference->tape) || covariance_may_help(reference->tape))
+    if (covariance_may_help(reference->tape) ||
+        (!needs_f64 && gains_from_second_tier(reference->tape)))
         reference->second = program_create(reference->tape, true);
     if (reference->second)
         reference->second->tracks_covariance = covariance_may_help(reference->tape);
@@ -85,7 +84,6 @@ void reference_destroy(struct reference *reference)
     tape_destroy(reference->tape);
     program_destroy(reference->first);
     program_destroy(reference->second);
-    program_destroy(reference->magnified);
     g_free(reference);
 }
 
@@ -93,12 +91,11 @@ struct evaluator *evaluator_create(const struct reference *reference, enum isa i
 {
     struct evaluator *evaluator = g_new0(struct evaluator, 1);
     evaluator->reference = reference;
+    evaluator->isa = isa;
     evaluator->loops = strip_loops_for(isa);
     evaluator->first = enclosure_create(reference->first, isa);
     if (reference->second)
         evaluator->second = enclosure_create(reference->second, isa);
-    if (reference->magnified)
-        evaluator->magnified = enclosure_create(reference->magnified, isa);
     evaluator->exact = exact_create(reference->tape);
     return evaluator;
 }
@@ -109,7 +106,7 @@ void evaluator_destroy(struct evaluator *evaluator)
         return;
     enclosure_destroy(evaluator->first);
     enclosure_destroy(evaluator->second);
-    enclosure_destroy(evaluator->magnified);
+    enclosure_destroy(evaluator->wide);
     exact_destroy(evaluator->exact);
     g_free(evaluator);
 }
@@ -150,19 +147,43 @@ struct evaluator *evaluator_of_op(enum op op, enum type type, bool takes_doubles
     return evaluator;
 }
 
-void evaluator_run_second(struct evaluator *evaluator, const void *const *input_planes,
-                          const uint16_t *lanes, size_t count)
-{
-    const struct tape *tape = evaluator->reference->tape;
-    union lane_plane gathered[TAPE_MAX_INPUTS];
+struct gathered_inputs {
+    union lane_plane values[TAPE_MAX_INPUTS];
     const void *planes[TAPE_MAX_INPUTS];
+};
+
+static void gather(const struct tape *tape, const void *const *input_planes, const uint16_t *lanes,
+                   size_t count, struct gathered_inputs *gathered)
+{
     for (uint32_t k = 0; k < tape->input_count; k++) {
         enum type type = tape->inputs[k].type;
         for (size_t i = 0; i < count; i++)
-            plane_set(type, &gathered[k], i, plane_get(type, input_planes[k], lanes[i]));
-        planes[k] = &gathered[k];
+            plane_set(type, &gathered->values[k], i, plane_get(type, input_planes[k], lanes[i]));
+        gathered->planes[k] = &gathered->values[k];
     }
-    enclosure_run(evaluator->second ? evaluator->second : evaluator->magnified, planes, count);
+}
+
+const struct strip *evaluator_run_second(struct evaluator *evaluator,
+                                         const void *const *input_planes, const uint16_t *lanes,
+                                         size_t count, uint32_t output)
+{
+    struct gathered_inputs gathered;
+    gather(evaluator->reference->tape, input_planes, lanes, count, &gathered);
+    enclosure_run_output(evaluator->second, gathered.planes, count, output);
+    return enclosure_output(evaluator->second, output);
+}
+
+void evaluator_run_wide(struct evaluator *evaluator, const void *const *input_planes,
+                        const uint16_t *lanes, size_t count, uint32_t output,
+                        struct scaled_ball *results)
+{
+    const struct reference *reference = evaluator->reference;
+    if (!evaluator->wide)
+        evaluator->wide = enclosure_create(reference->second ? reference->second : reference->first,
+                                           evaluator->isa);
+    struct gathered_inputs gathered;
+    gather(reference->tape, input_planes, lanes, count, &gathered);
+    enclosure_run_wide(evaluator->wide, gathered.planes, count, output, results);
 }
 
 struct exact *evaluator_start_exact(struct evaluator *evaluator, const void *const *input_planes,
@@ -189,7 +210,7 @@ void evaluator_run(struct evaluator *evaluator, const void *const *input_planes,
         if (enclosure_ending(evaluator->first, lane) == ENDING_UNKNOWN)
             lanes[lane_count++] = (uint16_t)lane;
     if (lane_count > 0 && evaluator->second)
-        evaluator_run_second(evaluator, input_planes, lanes, lane_count);
+        evaluator_run_second(evaluator, input_planes, lanes, lane_count, 0);
 
     uint64_t wasted = 0;
     for (size_t i = 0; i < lane_count; i++) {

@@ -1,4 +1,5 @@
-/* The tiers of the reference for one tape: f64 enclosures, double-double ones, and MPFR. */
+/* The tiers of the reference for one tape: f64 enclosures, double-double ones, wide ones and MPFR.
+ */
 #pragma once
 
 #include "core/eval/ball/enclosure.h"
@@ -8,8 +9,7 @@
 struct reference {
     struct tape *tape; /* lowered and shared */
     struct ball_program *first;
-    struct ball_program *second;    /* NULL for plain arithmetic, which it would not improve */
-    struct ball_program *magnified; /* in its place with needs_f64, for results that are tiny */
+    struct ball_program *second; /* NULL where it would be no more precise than the first */
     bool may_be_unfinished;
 };
 
@@ -21,7 +21,9 @@ void reference_destroy(struct reference *reference);
 struct evaluator {
     const struct reference *reference;
     const struct strip_loops *loops;
-    struct enclosure *first, *second, *magnified;
+    struct enclosure *first, *second;
+    struct enclosure *wide; /* NULL until it is needed */
+    enum isa isa;
     struct exact *exact;
     uint64_t slow_points; /* how often it has started MPFR on a point */
 };
@@ -40,10 +42,17 @@ struct evaluator *evaluator_of_op(enum op op, enum type type, bool takes_doubles
 void evaluator_run(struct evaluator *evaluator, const void *const *input_planes, size_t count,
                    const uint8_t *is_skipped, const gint *stop);
 
-/* Runs the second or the magnified program on these lanes of the planes, which become lanes 0 to
- * count - 1. */
-void evaluator_run_second(struct evaluator *evaluator, const void *const *input_planes,
-                          const uint16_t *lanes, size_t count);
+/* One output of the second program, which must exist, at these lanes of the planes. They become
+ * lanes 0 to count - 1. */
+const struct strip *evaluator_run_second(struct evaluator *evaluator,
+                                         const void *const *input_planes, const uint16_t *lanes,
+                                         size_t count, uint32_t output);
+
+/* The same in wide balls, which have any range and keep the digits that cancel. It costs about as
+ * much for each op as the other programs do for ten. */
+void evaluator_run_wide(struct evaluator *evaluator, const void *const *input_planes,
+                        const uint16_t *lanes, size_t count, uint32_t output,
+                        struct scaled_ball *results);
 
 /* Moves MPFR to one lane of the planes. */
 struct exact *evaluator_start_exact(struct evaluator *evaluator, const void *const *input_planes,

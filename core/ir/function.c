@@ -99,9 +99,6 @@ static double log_gamma_f64(double x)
 /* MPFR's erf aborts where its series cancels too far, as at 1024 bits of the square root of 3. */
 #define ERF_BITS 384
 
-/* Where 1 + t would lose t's digits or the sign of a zero, the library's log1p is a series. */
-#define LOG1P_OF_T "where(abs(t) < 2^-24, log1p(t), log(t + 1))"
-
 /* The angle of the point (u, v), which the library gives as rough. Turned back by 24 bits of that,
  * the point has an angle small enough for the series. */
 #define ANGLE                                                                                      \
@@ -109,25 +106,18 @@ static double log_gamma_f64(double x)
     "rest = atan((v * cosine - u * sine) / (u * cosine + v * sine));"                              \
     "where(v == 0 or isnan(rest), rough, turn + rest)"
 
-/* Below 2.5, near is erf(x), from a series of positive terms, all but constant below 2^-45. From
- * there on, far is erfc(size), from Laplace's continued fraction, all but size above 2^45. Each is
- * cut short where it misses most at 2.5: there by 2^-80.4 and 2^-70.9 of its value. */
-#define NEAR_AND_FAR                                                                               \
-    "size = abs(x); root = sqrt(pi); a = min(max(size, 2^-45), 2.5); w = a * a * 2;"               \
-    "s = 1; for n = 91, 3, -2: s = s * w / n + 1;"                                                 \
-    "near = x * (exp(w * -0.5) * s * (2 + any * 2^-79) / root);"                                   \
-    "b = max(size, 2.5); c = min(b, 2^45); t = c; for n = 32, 0.5, -0.5: t = c + n / t;"           \
-    "far = exp(-(size * size)) / (t / c * root * (1 + any * 2^-70)) / b;"
-
 /* The y >= 0 for which erf(y) is size and erfc(y) is rest. A guess g comes from a series, or from
  * Winitzki's approximation and steps of Newton's method, and need not be right. Given erf(g) and
  * erfc(g), Taylor's series in h corrects it. While k is small, the fourth derivative,
  * (28 y + 48 y^3) e^4(y^2 - g^2), keeps the remainder below 3 h k^3. */
-#define NEWTON_STEP "e = erfc(g); g = g + log(e / c) * e * exp(g * g) * scale;"
+#define NEWTON_STEP                                                                                \
+    "m = min(g, 24); v = g * g;"                                                                   \
+    "e = where(g < 24, erfc(m) * exp(m * m), (0.5 - 0.25 / (v + 1.5)) / (g * scale));"             \
+    "g = g + (log(e) - log_c - v) * e * scale;"
 #define INVERSE_ERF(steps, preparation, erf_of_g, erfc_of_g)                                       \
     "is_inside = rest > 0; small = where(is_inside, size, 0.5);"                                   \
     "tail = where(is_inside, rest, 0.5); scale = sqrt(pi) * 0.5;"                                  \
-    "c = min(tail, 0.9); l = log(c * (2 - c)); t = 4.3307 + l * 0.5;"                              \
+    "c = min(tail, 0.9); log_c = log(c); l = log_c + log(2 - c); t = 4.3307 + l * 0.5;"            \
     "g = sqrt(sqrt(t * t - l * 6.8027) - t);" steps                                                \
     "u = small * scale; w = u * u; series = u * (1 + w * (0.333333 + w * (0.2333 + w * 0.2)));"    \
     "g = f64(rounded(f32(where(small < 0.1, series, g))));" preparation                            \
@@ -139,19 +129,20 @@ static double log_gamma_f64(double x)
     .mpfr = special_##name, .most_operand_bits = ERF_BITS, .least_exponent = -(1L << 59),          \
     .formula = operands INVERSE_ERF(NEWTON_STEP, "e = erfc(g);",                                   \
                                     "where(g < 0.5, erf(g), 1 - e)", "e"),                         \
-    .precise_formula = operands INVERSE_ERF(NEWTON_STEP NEWTON_STEP, "x = g;" NEAR_AND_FAR,        \
-                                            "near", "far")
+    .precise_formula = operands INVERSE_ERF(NEWTON_STEP NEWTON_STEP, "", "erf(g)", "erfc(g)")
 
 /* The gamma function is factor * e^power. Stirling's series, which misses by less than its first
  * omitted term, takes an operand that is shifted to at least the given size. A negative one is
- * reflected. */
+ * reflected. Here and below, a square is kept from 2^-120 up, since tiny terms are slow, and a
+ * multiple of any covers the difference. */
 #define GAMMA(shift, terms, value)                                                                 \
     "low = min(x, 0.5); is_pole = low == floor(low); is_negative = x < 0;"                         \
     "size = where(is_pole, 0.25, abs(x)); is_small = size < " shift "; a = min(size, " shift ");"  \
     "p = 1; for n = " shift ", 1, -1: p = p * (a + (n - 1)); p = where(is_small, p, 1);"           \
-    "z = where(is_small, size + " shift ", size); r = 1 / z; w = r * r;"                           \
+    "z = where(is_small, size + " shift ", size); r = 1 / z;"                                      \
+    "m = max(r, 2^-60); w = m * m;"                                                                \
     "s = 1 / 1188 - w * (691 / 360360 - w * " terms ");"                                           \
-    "s = r * (1 / 12 - w * (1 / 360 - w * (1 / 1260 - w * (1 / 1680 - w * s))));"                  \
+    "s = r * (1 / 12 - w * (1 / 360 - w * (1 / 1260 - w * (1 / 1680 - w * s))) + any * 2^-120);"   \
     "stirling = (z - 0.5) * (log(z) - 1) + ((log(pi * 2) - 1) * 0.5 + s);"                         \
     "angle = where(is_negative, size, 0.5); power = where(is_negative, -stirling, stirling);"      \
     "factor = where(is_negative, -p * pi / (angle * sinpi(angle)), 1 / p);" value
@@ -170,11 +161,13 @@ static double log_gamma_f64(double x)
     " / (64 * n * (n - 1));"
 #define BESSEL(v, limit, terms, even_terms, odd_terms, value)                                      \
     "size = abs(x); is_near = size < " limit "; a = min(size, " limit "); half = a * 0.5;"         \
-    "w = -half * half; j = any; u = any; for n = " terms ", 1, -1: ratio = w / (n * (n + " v "))," \
+    "m = max(half, 2^-60); w = -m * m;"                                                            \
+    "j = any; u = any; for n = " terms ", 1, -1: ratio = w / (n * (n + " v ")),"                   \
     "u = ratio * (u + j * (n + " v " * 0.5) / (n * (n + " v "))), j = 1 + ratio * j;"              \
-    "b = where(is_near, " limit ", size); r = 1 / b; w = r * r;"                                   \
+    "b = where(is_near, " limit ", size); r = 1 / b; m = max(r, 2^-60); w = m * m;"                \
     HANKEL("p", v, even_terms, "2") HANKEL("q", v, odd_terms, "3")                                 \
-    "q = q * r * (" v " * 0.5 - 0.125); height = sqrt(r / pi);"                                    \
+    "j = j + any * 2^-118; u = u + any * 2^-118; p = p + any * 2^-118;"                            \
+    "q = (q + any * 2^-118) * r * (" v " * 0.5 - 0.125); height = sqrt(r / pi);"                   \
     "cos_b = cos(b); sin_b = sin(b); sum = cos_b + sin_b; difference = sin_b - cos_b;" value
 #define BESSEL_RULE(name, v, value)                                                                \
     .host_f32 = name##f, .host_f64 = (name), .most_exponent = 1 << 14, .shape = SHAPE_TURNING,     \
@@ -214,11 +207,12 @@ static const struct function_rule rules[OP_COUNT] = {
     [OP_LOG10] = {NAMED(log10), LOGARITHM, .precise_formula = "log(x) / ln10"},
     [OP_LOG1P] = {
         NAMED(log1p), .shape = SHAPE_RISING, .from = POLE(-1), .starts_as_x = true,
-        .precise_formula = "t = x;" LOG1P_OF_T,
     },
     [OP_POW] = {
         NAMED_OF_TWO(pow), .shape = SHAPE_BESPOKE,
-        .precise_formula = "t = y * log(x); where(isnan(t) or isinf(t), pow(x, y), exp(t))",
+        .precise_formula = "t = y * log(abs(x)); rough = pow(x, y); size = exp(t);"
+                           "where(isnan(t) or isinf(t), rough,"
+                           "      where(x < 0, where(isnan(rough), rough, copysign(size, rough)), size))",
     },
     [OP_POWN] = {.mpfr_of_two = mpfr_pow, .shape = SHAPE_BESPOKE, .formula = "pow(x, y)"},
 
@@ -228,13 +222,11 @@ static const struct function_rule rules[OP_COUNT] = {
         NAMED(tan), .shape = SHAPE_TANGENT, .starts_as_x = true,
         .precise_formula = "sin(x) / cos(x)",
     },
-    /* r is how far x lies above an even integer or below an odd one. So small an angle as 2^-100
-     * is its own sine, within the margin of pi's radius, and can be magnified. */
+    /* r is how far x lies above an even integer or below an odd one. */
     [OP_SINPI] = {
         .mpfr = mpfr_sinpi, .shape = SHAPE_SINE, .takes_half_turns = true,
         .formula = "n = rint(x); half = n * 0.5; r = where(half == floor(half), x - n, n - x);"
-                   "size = abs(r); angle = r * pi; sine = where(size < 2^-100, angle, sin(angle));"
-                   "where(size == 0, x * 0, where(size == 0.5, r * 2, sine))",
+                   "size = abs(r); where(size == 0, x * 0, where(size == 0.5, r * 2, sin(r * pi)))",
         .host_f64 = sin_pi,
     },
     [OP_COSPI] = {
@@ -280,30 +272,26 @@ static const struct function_rule rules[OP_COUNT] = {
         NAMED(asinh), .shape = SHAPE_RISING, .slope = SLOPE_TWO, .starts_as_x = true,
         .precise_formula = "size = abs(x); square = size * size;"
                            "t = size + square / (sqrt(square + 1) + 1);"
-                           "copysign(where(isinf(size), size, " LOG1P_OF_T "), x)",
+                           "copysign(where(isinf(size), size, log1p(t)), x)",
     },
     [OP_ACOSH] = {
         NAMED(acosh), .shape = SHAPE_RISING, .from = EDGE(1),
-        .precise_formula = "below = x - 1; t = below + sqrt(below) * sqrt(x + 1);" LOG1P_OF_T,
+        .precise_formula = "below = x - 1; t = below + sqrt(below) * sqrt(x + 1); log1p(t)",
     },
     [OP_ATANH] = {
         NAMED(atanh), .shape = SHAPE_RISING, .from = POLE(-1), .to = POLE(1), .starts_as_x = true,
         .precise_formula = "size = abs(x); t = size / (1 - size) * 2;"
-                           "copysign(" LOG1P_OF_T " * 0.5, x)",
+                           "copysign(log1p(t) * 0.5, x)",
     },
 
     [OP_ERF] = {
         .mpfr = error_function, .host_f32 = erff, .host_f64 = erf,
         .most_operand_bits = ERF_BITS, .shape = SHAPE_RISING, .slope = SLOPE_TWO,
         .limits = {-1, 1},
-        .precise_formula = NEAR_AND_FAR "where(size < 2.5, near, copysign(1 - far, x))",
-        .narrow_formula = "size = abs(x); copysign(where(size < 1, erf(size), 1 - erfc(size)), x)",
     },
     [OP_ERFC] = {
         .mpfr = special_erfc, .host_f32 = erfcf, .host_f64 = erfc,
         .most_operand_bits = ERF_BITS, .shape = SHAPE_FALLING, .limits = {2},
-        .precise_formula = NEAR_AND_FAR "where(size < 2.5, 1 - near, where(x < 0, 2 - far, far))",
-        .narrow_formula = "where(x < -1, 2 - erfc(-x), erfc(x))",
     },
     [OP_ERFINV] = {
         INVERSE_ERF_RULE(erfinv, "size = abs(x); rest = 1 - size; sign = copysign(1, x);"),

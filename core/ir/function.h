@@ -68,11 +68,9 @@ struct function_rule {
      * must have the function's exact value, at zeros, infinities and NaNs too. Dividing by any
      * leaves a point to the next tier. */
     const char *formula;
-    /* Where neither is good to more than f64, one that is. In it, exp, expm1, log, sin and cos are
-     * double-double, and the library's other functions are as they are. */
+    /* Where neither is good to more than f64, one that is. In it, exp, expm1, log, log1p, sin,
+     * cos, erf and erfc are double-double, and the library's other functions are as they are. */
     const char *precise_formula;
-    /* A cheaper one for f16 and f32, where that one costs more than it gains. */
-    const char *narrow_formula;
 
     /* What the target cpu calls. With no f32 form it goes through f64, and with neither it gives
      * the correctly rounded result. */

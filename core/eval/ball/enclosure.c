@@ -22,6 +22,8 @@ struct enclosure {
     const void *const *input_planes;
     const struct ball *span;
     const enum type *span_types;
+    uint64_t unwanted_outputs; /* a bit for each */
+    struct wide_lanes *wide;   /* NULL unless it runs wide balls */
 
     /* These are for a program with regions. */
     struct paths *paths;
@@ -70,6 +72,9 @@ static void execute(struct enclosure *enclosure, struct instruction step, size_t
                                &registers[step.result]);
     else if (enclosure->covariance)
         covariance_apply(enclosure->covariance, &step, count);
+    else if (enclosure->wide)
+        wide_lanes_apply(enclosure->wide, &step, registers,
+                         enclosure->has_moved_lanes ? enclosure->lane_of_slot : NULL, count);
     else
         enclosure->loops->apply(step.rule, &registers[step.operands[0]],
                                 &registers[step.operands[1]], &registers[step.operands[2]], count,
@@ -289,7 +294,7 @@ static void flag_extremes(enum type type, const void *plane, const struct lanes 
 static bool probes_are_unfinished(void *context, const struct lanes *lanes)
 {
     struct enclosure *enclosure = context;
-    if (enclosure->is_prober || lanes->count <= 2 * LEAST_PROBES)
+    if (enclosure->is_prober || enclosure->wide || lanes->count <= 2 * LEAST_PROBES)
         return false;
     const struct tape *tape = enclosure->program->tape;
     bool is_probe[STRIP_POINTS] = {false};
@@ -343,6 +348,7 @@ void enclosure_destroy(struct enclosure *enclosure)
     if (!enclosure)
         return;
     enclosure_destroy(enclosure->prober);
+    wide_lanes_destroy(enclosure->wide);
     paths_destroy(enclosure->paths);
     covariance_destroy(enclosure->covariance);
     g_aligned_free(enclosure);
@@ -389,7 +395,8 @@ static void run_straight(struct enclosure *enclosure, size_t count)
     if (enclosure->covariance)
         covariance_start(enclosure->covariance);
     for (uint32_t i = 0; i < enclosure->program->instruction_count; i++)
-        execute(enclosure, enclosure->program->instructions[i], count);
+        if (enclosure->program->instructions[i].outputs & ~enclosure->unwanted_outputs)
+            execute(enclosure, enclosure->program->instructions[i], count);
 }
 
 void enclosure_run_except(struct enclosure *enclosure, const void *const *input_planes,
@@ -413,6 +420,42 @@ void enclosure_run_except(struct enclosure *enclosure, const void *const *input_
 void enclosure_run(struct enclosure *enclosure, const void *const *input_planes, size_t count)
 {
     enclosure_run_except(enclosure, input_planes, count, NULL);
+}
+
+void enclosure_run_output(struct enclosure *enclosure, const void *const *input_planes,
+                          size_t count, uint32_t output)
+{
+    enclosure->unwanted_outputs = ~((uint64_t)1 << output);
+    enclosure_run(enclosure, input_planes, count);
+    enclosure->unwanted_outputs = 0;
+}
+
+void enclosure_run_wide(struct enclosure *enclosure, const void *const *input_planes, size_t count,
+                        uint32_t output, struct scaled_ball *results)
+{
+    const struct ball_program *program = enclosure->program;
+    if (!enclosure->wide)
+        enclosure->wide = wide_lanes_create(enclosure->loops);
+    g_clear_pointer(&enclosure->covariance, covariance_destroy);
+    size_t most = CLAMP(WIDE_MOST_BALLS / program->instruction_count, 1, WIDE_MOST_LANES);
+    if (enclosure->paths)
+        most = MIN(most, paths_lane_count(enclosure->paths));
+    for (size_t first = 0; first < count; first += most) {
+        size_t lanes = MIN(count - first, most);
+        const void *planes[TAPE_MAX_INPUTS];
+        wide_lanes_start(enclosure->wide);
+        /* An idle slot must not refer to a wide ball of the last run. */
+        for (uint32_t place = 0; enclosure->paths && place < program->register_count; place++)
+            enclosure->loops->fill(ball_exact(0.0), WIDE_MOST_LANES, &enclosure->registers[place]);
+        for (uint32_t k = 0; k < program->input_count; k++) {
+            planes[k] = plane_from(program->input_types[k], input_planes[k], first);
+            wide_lanes_note_input(enclosure->wide, program->input_types[k], planes[k], lanes);
+        }
+        enclosure_run_output(enclosure, planes, lanes, output);
+        for (size_t i = 0; i < lanes; i++)
+            results[first + i] = wide_lanes_result(
+                enclosure->wide, strip_get(enclosure_output(enclosure, output), i));
+    }
 }
 
 void enclosure_run_span(struct enclosure *enclosure, const struct ball *inputs,

@@ -1,7 +1,7 @@
 /* Runs a ball program over a strip of points. One enclosure serves one thread. */
 #pragma once
 
-#include "core/eval/ball/program.h"
+#include "core/eval/ball/wide_lanes.h"
 
 struct enclosure;
 
@@ -16,6 +16,16 @@ void enclosure_run(struct enclosure *enclosure, const void *const *input_planes,
  * be NULL. */
 void enclosure_run_except(struct enclosure *enclosure, const void *const *input_planes,
                           size_t count, const uint8_t *is_skipped);
+
+/* Like enclosure_run, but only this output is then valid. */
+void enclosure_run_output(struct enclosure *enclosure, const void *const *input_planes,
+                          size_t count, uint32_t output);
+
+/* Encloses one output in wide balls, and stores a result for each point. An enclosure
+ * that has done so serves for nothing else.
+ */
+void enclosure_run_wide(struct enclosure *enclosure, const void *const *input_planes, size_t count,
+                        uint32_t output, struct scaled_ball *results);
 
 /* Encloses in lane 0 the results of all the points whose inputs lie within these balls. */
 void enclosure_run_span(struct enclosure *enclosure, const struct ball *inputs,

@@ -11,6 +11,10 @@ enum {
     GREATEST_MULTIPLIED_POWER = 16,
     /* A precise formula may have hundreds of steps. Past this, the library's precision must do. */
     MOST_PRECISE_NODES = 1 << 19,
+    /* How many sums deep an angle is searched for quotients. */
+    MOST_ANGLE_DEPTH = 3,
+    /* How many steps of a formula keep the digits that its result needs. Its long series do not. */
+    DIGIT_KEEPING_STEPS = 6,
 };
 
 /* The inputs of a formula. */
@@ -30,15 +34,25 @@ enum name {
 static const char *const names[NAME_COUNT + 1] = {"x",   "y",    "inf",   "nan", "pi",
                                                   "ln2", "ln10", "euler", "any"};
 
+/* Marks the steps of formulas, as against the ops of the user's own expression. */
+static const char formula_file[] = "formula";
+
 struct rewriting {
     struct tape *tape;
     bool is_precise;
     uint32_t inputs[TAPE_MAX_INPUTS]; /* the nodes for those of the tape that is being copied */
+    const uint32_t *readers;          /* how many each node of that tape has; NULL for a formula */
     uint32_t constants[NAME_COUNT];
     GHashTable *formulas; /* the tapes of those met so far, by the address of their text */
 };
 
 static tape_map_fn append_rewritten;
+
+static void mark_as_formula(struct tape *tape, uint32_t first)
+{
+    for (uint32_t step = first; step < tape->node_count; step++)
+        tape->nodes[step].file = formula_file;
+}
 
 static uint32_t append_as_is(const struct tape_map *map, const struct node *node)
 {
@@ -54,19 +68,18 @@ static uint32_t append_precise_step(const struct tape_map *map, const struct nod
 }
 
 /* NULL if the function stays as it is. */
-static const char *formula_for(const struct rewriting *rewriting, const struct function_rule *rule,
-                               enum type type)
+static const char *formula_for(const struct rewriting *rewriting, const struct function_rule *rule)
 {
     if (!rule->precise_formula || !rewriting->is_precise ||
         rewriting->tape->node_count > MOST_PRECISE_NODES)
         return rule->formula;
-    return type != TYPE_F64 && rule->narrow_formula ? rule->narrow_formula : rule->precise_formula;
+    return rule->precise_formula;
 }
 
 static uint32_t append_function(const struct rewriting *rewriting, struct node node)
 {
     const struct function_rule *rule = function_rule(node.op);
-    const char *text = formula_for(rewriting, rule, node.type);
+    const char *text = formula_for(rewriting, rule);
     if (!text)
         return tape_add_node(rewriting->tape, node);
     struct tape *formula = g_hash_table_lookup(rewriting->formulas, text);
@@ -77,11 +90,14 @@ static uint32_t append_function(const struct rewriting *rewriting, struct node n
 
     struct tape *tape = rewriting->tape;
     struct rewriting inner = *rewriting;
+    inner.readers = NULL;
+    uint32_t first = tape->node_count;
     memcpy(inner.inputs, rewriting->constants, sizeof rewriting->constants);
     for (unsigned k = 0; k < node.operand_count; k++)
         inner.inputs[NAME_X + k] = convert(tape, TYPE_F64, node.operands[k]);
     g_autofree uint32_t *moved = tape_map_nodes(
         tape, formula, text == rule->formula ? append_rewritten : append_precise_step, &inner);
+    mark_as_formula(tape, first);
     return convert(tape, node.type, moved[formula->outputs[0].node]);
 }
 
@@ -152,9 +168,67 @@ static uint32_t rewrite_log_difference(const struct rewriting *rewriting, uint32
     return where(tape, is_close, append_function(rewriting, close), difference);
 }
 
-/* The common differences in which more digits cancel than a ball has. */
-static uint32_t rewrite_difference(const struct rewriting *rewriting, struct node node)
+static bool is_one(const struct tape *tape, uint32_t index)
 {
+    const struct node *node = &tape->nodes[index];
+    return node->op == OP_CONSTANT && type_is_float(node->type) &&
+           float_to_double(node->type, node->immediate) == 1;
+}
+
+/* 1 - f(x), or 1 + f(x), in a form that does not cancel, but for the sign of its zero. NO_NODE if
+ * there is none. */
+static uint32_t rewrite_complement(struct tape *tape, uint32_t value, bool is_sum)
+{
+    struct node node = tape->nodes[value];
+    uint32_t x = node.operands[0];
+    if (node.op == OP_ERF)
+        return unary(tape, OP_ERFC, is_sum ? unary(tape, OP_NEG, x) : x);
+    if (node.op == OP_EXP && !is_sum)
+        return unary(tape, OP_NEG, unary(tape, OP_EXPM1, x));
+    if (node.op != OP_COS || is_sum)
+        return NO_NODE;
+    /* Whole turns that x has lost change only the sign of this sine. */
+    uint32_t sine = unary(tape, OP_SIN, with_number(tape, OP_MUL, x, 0.5));
+    return binary(tape, OP_MUL, binary(tape, OP_ADD, sine, sine), sine);
+}
+
+/* A sum or a difference with 1. Its zero is positive, as that of the rewritten one is too. A
+ * function that has other readers stays, since it would be computed twice. */
+static uint32_t rewrite_sum_with_one(const struct tape_map *map, struct node node)
+{
+    const struct rewriting *rewriting = map->context;
+    struct tape *tape = rewriting->tape;
+    uint32_t first = tape->node_count, complement = NO_NODE;
+    bool one_is_first = is_one(tape, node.operands[0]);
+    if (rewriting->readers && (one_is_first || is_one(tape, node.operands[1])) &&
+        rewriting->readers[map->tape->nodes[map->index].operands[one_is_first]] == 1)
+        complement = rewrite_complement(tape, node.operands[one_is_first], node.op == OP_ADD);
+    if (complement == NO_NODE)
+        return tape_add_node(tape, node);
+    bool is_negated = node.op == OP_SUB && !one_is_first;
+    uint32_t sum =
+        binary(tape, is_negated ? OP_SUB : OP_ADD, number(tape, node.type, 0), complement);
+    mark_as_formula(tape, first);
+    return sum;
+}
+
+/* log(1 + t), where t may be tiny. Adding 0 makes its zero positive. */
+static uint32_t rewrite_logarithm(struct tape *tape, struct node node)
+{
+    struct node sum = tape->nodes[node.operands[0]];
+    int one = sum.op == OP_ADD && is_one(tape, sum.operands[1]);
+    if (sum.op != OP_ADD || !is_one(tape, sum.operands[one]))
+        return tape_add_node(tape, node);
+    uint32_t first = tape->node_count;
+    uint32_t logarithm = unary(tape, OP_LOG1P, with_number(tape, OP_ADD, sum.operands[1 - one], 0));
+    mark_as_formula(tape, first);
+    return logarithm;
+}
+
+/* The common differences in which more digits cancel than a ball has. */
+static uint32_t rewrite_difference(const struct tape_map *map, struct node node)
+{
+    const struct rewriting *rewriting = map->context;
     struct tape *tape = rewriting->tape;
     uint32_t a = node.operands[0];
     uint32_t b = node.operands[1];
@@ -165,7 +239,31 @@ static uint32_t rewrite_difference(const struct rewriting *rewriting, struct nod
         return rewrite_root_difference(tape, a, b);
     if (tape->nodes[a].op == OP_LOG && tape->nodes[b].op == OP_LOG)
         return rewrite_log_difference(rewriting, a, b);
-    return tape_add_node(tape, node);
+    return rewrite_sum_with_one(map, node);
+}
+
+/* A node that differs from this one by whole turns, and only where a quotient in it is large. */
+static uint32_t rewrite_angle(struct tape *tape, uint32_t angle, int depth)
+{
+    struct node node = tape->nodes[angle];
+    if (node.op == OP_DIV)
+        return binary(tape, OP_QUOTIENT_ANGLE, node.operands[0], node.operands[1]);
+    for (int k = 0; node.op == OP_MUL && k < 2; k++) {
+        struct node factor = tape->nodes[node.operands[k]];
+        if (factor.op == OP_DIV) {
+            uint32_t dividend = binary(tape, OP_MUL, factor.operands[0], node.operands[1 - k]);
+            return binary(tape, OP_QUOTIENT_ANGLE, dividend, factor.operands[1]);
+        }
+    }
+    if (depth == MOST_ANGLE_DEPTH || (node.op != OP_ADD && node.op != OP_SUB && node.op != OP_NEG))
+        return angle;
+    bool is_changed = false;
+    for (unsigned k = 0; k < node.operand_count; k++) {
+        uint32_t term = rewrite_angle(tape, node.operands[k], depth + 1);
+        is_changed |= term != node.operands[k];
+        node.operands[k] = term;
+    }
+    return is_changed ? tape_add_node(tape, node) : angle;
 }
 
 static uint32_t append_rewritten(const struct tape_map *map, const struct node *node)
@@ -181,8 +279,11 @@ static uint32_t append_rewritten(const struct tape_map *map, const struct node *
                    ? unary(tape, OP_NEG, unary(tape, OP_NEG, a))
                    : a;
     case OP_SUB:
-        return rewriting->is_precise ? rewrite_difference(rewriting, *node)
-                                     : append_as_is(map, node);
+        return rewriting->is_precise ? rewrite_difference(map, *node) : append_as_is(map, node);
+    case OP_ADD:
+        return rewriting->is_precise ? rewrite_sum_with_one(map, *node) : append_as_is(map, node);
+    case OP_LOG:
+        return rewriting->is_precise ? rewrite_logarithm(tape, *node) : append_as_is(map, node);
     case OP_FMA:
         return binary(tape, OP_ADD, binary(tape, OP_MUL, a, b), node->operands[2]);
     case OP_LDEXP:
@@ -190,30 +291,28 @@ static uint32_t append_rewritten(const struct tape_map *map, const struct node *
     case OP_POW:
     case OP_POWN:
         return append_power(rewriting, *node);
+    case OP_SIN:
+    case OP_COS:
+    case OP_TAN: {
+        struct node periodic = *node;
+        periodic.operands[0] = rewrite_angle(tape, a, 0);
+        return append_function(rewriting, periodic);
+    }
     default:
         return function_rule(node->op) ? append_function(rewriting, *node)
                                        : append_as_is(map, node);
     }
 }
 
-/* The sum of three terms. The third fits neither head nor tail, and so becomes a radius, whose
- * margin of 2^-49 covers the terms after it. */
-static uint32_t irrational(struct tape *tape, double head, double tail, double rest)
+static uint32_t any_within(struct tape *tape, double radius)
 {
-    return with_number(tape, OP_ADD, with_number(tape, OP_ADD, number(tape, TYPE_F64, head), tail),
-                       rest);
+    return unary(tape, OP_ANY_WITHIN, number(tape, TYPE_F64, radius));
 }
 
-static uint32_t log_of_two(struct tape *tape)
+static uint32_t irrational(struct tape *tape, double head, double tail, double radius)
 {
-    return irrational(tape, LN_2, LN_2_TAIL, 0x1.7b57a079a1934p-111);
-}
-
-/* Zero, with a radius of 1: what is left of a term that fitted neither head nor tail. */
-static uint32_t unit_ball(struct tape *tape)
-{
-    uint32_t large = with_number(tape, OP_ADD, number(tape, TYPE_F64, 0x1p120), 0x1p60);
-    return binary(tape, OP_SUB, with_number(tape, OP_ADD, large, 1), large);
+    uint32_t sum = with_number(tape, OP_ADD, number(tape, TYPE_F64, head), tail);
+    return binary(tape, OP_ADD, sum, any_within(tape, radius));
 }
 
 /* Replaces the ops that have no rule in tier 1 with ops that have one. Every rewrite keeps the
@@ -224,78 +323,28 @@ static struct tape *rewrite_for_rules(const struct tape *tape, bool is_precise)
     g_autoptr(GHashTable) formulas =
         g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)tape_destroy);
     g_autoptr(Tape) copy = tape_map_inputs(tape, tape->input_count);
-    struct rewriting rewriting = {.tape = copy, .is_precise = is_precise, .formulas = formulas};
+    g_autofree uint32_t *readers = g_new0(uint32_t, tape->node_count);
+    for (uint32_t i = 0; i < tape->node_count; i++)
+        for (unsigned k = 0; k < tape->nodes[i].operand_count; k++)
+            readers[tape->nodes[i].operands[k]]++;
+    struct rewriting rewriting = {
+        .tape = copy, .is_precise = is_precise, .readers = readers, .formulas = formulas};
     for (uint32_t k = 0; k < tape->input_count; k++)
         rewriting.inputs[k] = copy->inputs[k].node;
     uint32_t *constants = rewriting.constants;
     constants[NAME_INF] = number(copy, TYPE_F64, INFINITY);
     constants[NAME_NAN] = number(copy, TYPE_F64, NAN);
-    constants[NAME_PI] = irrational(copy, M_PI, 0x1.1a62633145c07p-53, -0x1.f1976b7ed8fbcp-109);
-    constants[NAME_LN2] = log_of_two(copy);
-    constants[NAME_LN10] = irrational(copy, LN_10, -0x1.f48ad494ea3e9p-53, -0x1.9ebae3ae0260cp-107);
+    constants[NAME_PI] = irrational(copy, M_PI, 0x1.1a62633145c07p-53, 0x1p-108);
+    constants[NAME_LN2] = irrational(copy, LN_2, LN_2_TAIL, 0x1p-110);
+    constants[NAME_LN10] = irrational(copy, LN_10, -0x1.f48ad494ea3e9p-53, 0x1p-106);
     constants[NAME_EULER] =
-        irrational(copy, 0x1.2788cfc6fb619p-1, -0x1.6cb90701fbfabp-58, -0x1.34a95e3133c51p-112);
-    constants[NAME_ANY] = unit_ball(copy);
+        irrational(copy, 0x1.2788cfc6fb619p-1, -0x1.6cb90701fbfabp-58, 0x1p-111);
+    constants[NAME_ANY] = any_within(copy, 1);
+    mark_as_formula(copy, 0);
 
     g_autofree uint32_t *moved = tape_map_nodes(copy, tape, append_rewritten, &rewriting);
     tape_map_outputs(copy, tape, moved);
     return tape_prune(copy);
-}
-
-/* The copy starts with the tape's own nodes, in their places. The context says of each node whether
- * it holds an exponential, which is then the factor that is likeliest to be tiny. The factor does
- * not enter a region: what comes out of one is magnified as it is. */
-static uint32_t magnify_node(const struct tape_map *map, const struct node *node)
-{
-    struct tape *tape = map->copy;
-    const uint32_t *plain = map->tape->nodes[map->index].operands, *magnified = node->operands;
-    bool *has_exponential = (bool *)map->context, *has_one = &has_exponential[map->index];
-    if (node->region != NO_NODE || !op_has_value(node->op))
-        return NO_NODE;
-    switch (type_is_float(node->type) ? node->op : OP_COUNT) {
-    case OP_EXP: {
-        *has_one = true;
-        uint32_t shift = with_number(tape, OP_MUL, log_of_two(tape), MAGNIFICATION_BITS);
-        return unary(tape, OP_EXP, binary(tape, OP_ADD, convert(tape, TYPE_F64, plain[0]), shift));
-    }
-    case OP_CONVERT:
-    case OP_NEG:
-    case OP_ABS:
-        *has_one = has_exponential[plain[0]];
-        return node->op == OP_CONVERT ? magnified[0] : unary(tape, node->op, magnified[0]);
-    case OP_ADD:
-    case OP_SUB:
-    case OP_MIN:
-    case OP_MAX:
-        *has_one = has_exponential[plain[0]] || has_exponential[plain[1]];
-        return binary(tape, node->op, magnified[0], magnified[1]);
-    case OP_MUL:
-    case OP_DIV: {
-        int scaled = node->op == OP_MUL && has_exponential[plain[1]];
-        *has_one = has_exponential[plain[scaled]];
-        return binary(tape, node->op, magnified[scaled],
-                      convert(tape, TYPE_F64, plain[1 - scaled]));
-    }
-    case OP_WHERE:
-        *has_one = has_exponential[plain[1]] || has_exponential[plain[2]];
-        return where(tape, plain[0], magnified[1], magnified[2]);
-    default:
-        return with_number(tape, OP_MUL, convert(tape, TYPE_F64, map->index),
-                           power_of_two(MAGNIFICATION_BITS));
-    }
-}
-
-/* Takes the factor inward, so that no step is tiny on the way. All outputs become f64. */
-static struct tape *magnify_tape(const struct tape *rewritten)
-{
-    g_autoptr(Tape) tape = tape_lower(rewritten, NULL, NULL);
-    g_autoptr(Tape) both = tape_prune(tape);
-    g_autofree bool *has_exponential = g_new0(bool, tape->node_count);
-    g_autofree uint32_t *moved = tape_map_nodes(both, tape, magnify_node, has_exponential);
-    both->output_count = 0;
-    for (uint32_t k = 0; k < tape->output_count; k++)
-        tape_add_output(both, tape->outputs[k].name, moved[tape->outputs[k].node]);
-    return tape_prune(both);
 }
 
 static struct instruction instruction_of(const struct tape *tape, uint32_t index,
@@ -348,6 +397,50 @@ static struct tape *without_float_conversions(struct tape *tape)
     return tape_prune(tape);
 }
 
+/* Whether an op's result may hang on digits of its operands that a ball does not have. */
+static bool reads_far_digits(const struct node *node)
+{
+    switch (node->op) {
+    case OP_ADD:
+    case OP_SUB:
+    case OP_LOG:
+        return node->file != formula_file;
+    case OP_FLOOR:
+    case OP_CEIL:
+    case OP_TRUNC:
+    case OP_ROUND:
+    case OP_RINT:
+    case OP_FMOD:
+    case OP_SIN:
+    case OP_COS:
+    case OP_VARIABLE:
+    case OP_STORE:
+        return true;
+    default:
+        return op_compares(node->op) && node->file != formula_file;
+    }
+}
+
+/* Sets what each instruction's readers need of it. */
+static void mark_needs(const struct tape *tape, struct ball_program *program)
+{
+    g_autofree uint8_t *steps_left = g_new0(uint8_t, tape->node_count);
+    for (uint32_t k = 0; k < tape->output_count; k++)
+        program->instructions[tape->outputs[k].node].outputs |= (uint64_t)1 << k;
+    for (uint32_t i = tape->node_count; i-- > 0;) {
+        const struct node *node = &tape->nodes[i];
+        struct instruction *step = &program->instructions[i];
+        step->keeps_digits = steps_left[i] > 0;
+        int given = node->file == formula_file ? steps_left[i] - 1 : 0;
+        if (reads_far_digits(node) || (step->keeps_digits && node->file != formula_file))
+            given = DIGIT_KEEPING_STEPS;
+        for (unsigned k = 0; k < node->operand_count; k++) {
+            steps_left[node->operands[k]] = (uint8_t)MAX(steps_left[node->operands[k]], given);
+            program->instructions[node->operands[k]].outputs |= step->outputs;
+        }
+    }
+}
+
 /* Destroys tape. */
 static struct ball_program *assemble(struct tape *tape, bool is_precise)
 {
@@ -361,6 +454,10 @@ static struct ball_program *assemble(struct tape *tape, bool is_precise)
     program->instruction_count = rewritten->node_count;
     for (uint32_t i = 0; i < rewritten->node_count; i++)
         program->instructions[i] = instruction_of(rewritten, i, registers, is_precise);
+    mark_needs(rewritten, program);
+    program->input_count = rewritten->input_count;
+    for (uint32_t k = 0; k < rewritten->input_count; k++)
+        program->input_types[k] = rewritten->inputs[k].type;
     for (uint32_t i = 0; i < rewritten->output_count; i++)
         program->output_registers[i] = registers[rewritten->outputs[i].node];
     program->tape = tape_is_straight(rewritten) ? NULL : g_steal_pointer(&rewritten);
@@ -370,12 +467,6 @@ static struct ball_program *assemble(struct tape *tape, bool is_precise)
 struct ball_program *program_create(const struct tape *tape, bool is_precise)
 {
     return assemble(rewrite_for_rules(tape, is_precise), is_precise);
-}
-
-struct ball_program *program_create_magnified(const struct tape *tape)
-{
-    g_autoptr(Tape) rewritten = rewrite_for_rules(tape, true);
-    return assemble(magnify_tape(rewritten), true);
 }
 
 void program_destroy(struct ball_program *program)

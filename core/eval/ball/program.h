@@ -9,11 +9,14 @@ struct instruction {
     struct rule rule;
     uint32_t result, operands[3]; /* registers */
     uint64_t immediate;           /* OP_CONSTANT: its bits; OP_INPUT: the input's index */
+    uint64_t outputs;             /* in a straight program, a bit for each output that needs it */
+    bool keeps_digits;            /* a later op may cancel the leading ones: see wide_lanes.h */
 };
 
 struct ball_program {
     struct tape *tape; /* a node for each instruction; NULL if the program is straight */
-    uint32_t instruction_count, register_count;
+    uint32_t instruction_count, register_count, input_count;
+    enum type input_types[TAPE_MAX_INPUTS];
     bool tracks_covariance; /* see covariance.h; its owner may set this before it is used */
     uint32_t output_registers[TAPE_MAX_OUTPUTS];
     struct instruction instructions[];
@@ -22,11 +25,3 @@ struct ball_program {
 /* tape holds primitive ops only. A precise program uses double-double wherever there is a rule. */
 struct ball_program *program_create(const struct tape *tape, bool is_precise);
 void program_destroy(struct ball_program *program);
-
-enum {
-    MAGNIFICATION_BITS = 320
-};
-
-/* A precise program for the outputs times 2^MAGNIFICATION_BITS, since a ball has no digits to spare
- * near f64's least numbers. */
-struct ball_program *program_create_magnified(const struct tape *tape);

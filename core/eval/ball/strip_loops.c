@@ -189,8 +189,8 @@ PORTABLE void reduce_large_f32s(enum op op, struct operands o, struct strip *ang
     double step = power_of_two(ilogb(o.a->head[0]) - 23);
     struct ball turn = turns_of(step);
     double lead = op == OP_COS ? 0.5 : 0.0;
-    /* Under 2^24 steps of at most 5 turns: the low parts lose under 2^-76 half turns. */
-    double floor_radius = turn.radius * 0x1p27 + 0x1p-74;
+    /* Under 2^24 steps of at most a turn: the low parts lose under 2^-76 half turns. */
+    double floor_radius = turn.radius * 0x1p25 + 0x1p-74;
 #pragma GCC ivdep
     for (size_t i = 0; i < o.count; i++) {
         double halves = o.a->head[i] * (2 / step);
@@ -203,14 +203,43 @@ PORTABLE void reduce_large_f32s(enum op op, struct operands o, struct strip *ang
     }
 }
 
+PORTABLE void reduce_angles(struct operands o, bool has_tails, struct strip *angles)
+{
+#pragma GCC ivdep
+    for (size_t i = 0; i < o.count; i++) {
+        struct ball a = strip_get(o.a, i);
+        bool is_large = ball_is_plain(a) & (fabs(a.head) >= LEAST_LARGE_ANGLE);
+        strip_set(angles, i, ball_select(is_large, reduced_angle(a, has_tails), a));
+    }
+}
+
+/* The operand with its large angles reduced, as the rare rule would one at a time. */
+static const struct strip *reduce_large_angles(struct operands o, struct strip *angles)
+{
+    uint64_t large = 0, tails = 0;
+    for (size_t i = 0; i < o.count; i++) {
+        large += fabs(o.a->head[i]) >= LEAST_LARGE_ANGLE ? 1 : 0;
+        tails += o.a->tail[i] != 0 ? 1 : 0;
+    }
+    if (large * 8 < o.count)
+        return o.a;
+    if (tails > 0)
+        reduce_angles(o, true, angles);
+    else
+        reduce_angles(o, false, angles);
+    return angles;
+}
+
 PORTABLE uint64_t apply_library_op(enum op op, struct rule given, struct operands o)
 {
     struct rule rule = typed_rule(op, TYPE_F64, TYPE_F64);
+    struct strip angles;
     if (op_has_precise_rule(op) && given.is_precise) {
         rule.is_precise = true;
+        if (op == OP_SIN || op == OP_COS)
+            o.a = o.b = reduce_large_angles(o, &angles);
         return apply_function(rule, o);
     }
-    struct strip angles;
     if ((op == OP_SIN || op == OP_COS) && given.operand_is_double && are_large_f32s(o)) {
         reduce_large_f32s(op, o, &angles);
         o.a = o.b = &angles;
@@ -221,6 +250,42 @@ PORTABLE uint64_t apply_library_op(enum op op, struct rule given, struct operand
         return apply_function(rule, o);
     }
     return apply_function(rule, o);
+}
+
+/* The rare rule for large quotients, on vectors if they are many. Returns how many other lanes need
+ * a rare rule. */
+static uint64_t reduce_quotients(struct operands o, uint64_t rare)
+{
+    if (rare * 4 < o.count)
+        return rare;
+    _Alignas(64) double digits[STRIP_POINTS], rests[STRIP_POINTS], divisors[STRIP_POINTS];
+    _Alignas(64) double sums[STRIP_POINTS] = {0}, tails[STRIP_POINTS] = {0};
+    int64_t most_digits = 0;
+#pragma GCC ivdep
+    for (size_t i = 0; i < o.count; i++) {
+        struct reduction r = reduction_start(strip_get(o.a, i), strip_get(o.b, i));
+        digits[i] = ball_is_settled(strip_get(o.result, i)) ? 0.0 : r.digits;
+        rests[i] = r.rest;
+        divisors[i] = r.divisor;
+        most_digits = MAX(most_digits, integer_of_double(digits[i]));
+    }
+    for (int digit = (int)most_digits - 1; digit >= 0; digit--) {
+        for (size_t i = 0; i < o.count; i++) {
+            struct reduction r = {digits[i], rests[i], divisors[i], sums[i], tails[i]};
+            r = reduction_step(r, digit);
+            rests[i] = r.rest;
+            sums[i] = r.sum;
+            tails[i] = r.sum_tail;
+        }
+    }
+#pragma GCC ivdep
+    for (size_t i = 0; i < o.count; i++) {
+        struct reduction r = {digits[i], rests[i], divisors[i], sums[i], tails[i]};
+        strip_set(o.result, i,
+                  ball_select(r.digits > 0, reduction_angle(r), strip_get(o.result, i)));
+        rare -= r.digits > 0 ? 1 : 0;
+    }
+    return rare;
 }
 
 /* For the ops and casts that shaders seldom use, one point at a time. */
@@ -310,6 +375,7 @@ static uint64_t apply_to_floats(struct rule rule, struct operands o)
         FLOAT_OP(OP_SUB)
         FLOAT_OP(OP_MUL)
         FLOAT_OP(OP_DIV)
+        FLOAT_OP(OP_ANY_WITHIN)
         FLOAT_OP(OP_NEG)
         FLOAT_OP(OP_LT)
         FLOAT_OP(OP_LE)
@@ -332,6 +398,9 @@ static uint64_t apply_to_floats(struct rule rule, struct operands o)
         FLOAT_OP(OP_COPYSIGN)
         FLOAT_OP(OP_SQRT)
 #undef FLOAT_OP
+    case OP_QUOTIENT_ANGLE:
+        return reduce_quotients(o,
+                                apply_common(typed_rule(OP_QUOTIENT_ANGLE, TYPE_F64, TYPE_F64), o));
     default:
         return apply_any(rule, o);
     }

@@ -121,15 +121,16 @@ static bool round_all_at_once(struct evaluator *evaluator, enum op op, enum type
     return rounded.is_certain;
 }
 
-/* Not certain for a subnormal result, which has fewer digits than its magnified value. */
-static struct rounded round_magnified(enum rounding rounding, struct ball result)
+/* Not certain for a subnormal result, which has fewer digits than its scaled value. */
+static struct rounded round_scaled(enum rounding rounding, struct scaled_ball result)
 {
     struct rounded rounded = rounding == ROUNDING_NEAREST
-                                 ? ball_round(TYPE_F64, result)
-                                 : ball_round_toward_zero(TYPE_F64, result);
-    double value = double_of_bits(rounded.bits) * power_of_two(-MAGNIFICATION_BITS);
-    return (struct rounded){bits_of_double(value), rounded.is_certain && ball_is_plain(result) &&
-                                                       fabs(value) > DBL_MIN && fabs(value) < 1};
+                                 ? ball_round(TYPE_F64, result.ball)
+                                 : ball_round_toward_zero(TYPE_F64, result.ball);
+    double value = scalbln(double_of_bits(rounded.bits), result.exponent);
+    return (struct rounded){bits_of_double(value), rounded.is_certain &&
+                                                       ball_is_plain(result.ball) &&
+                                                       fabs(value) > DBL_MIN && isfinite(value)};
 }
 
 static void round_open(struct evaluator *evaluator, enum op op, enum type type,
@@ -137,13 +138,13 @@ static void round_open(struct evaluator *evaluator, enum op op, enum type type,
                        size_t count, void *results)
 {
     const struct tape *tape = evaluator->reference->tape;
+    struct scaled_ball wide[STRIP_POINTS];
     if (type == TYPE_F64)
-        evaluator_run_second(evaluator, operands, lanes, count);
+        evaluator_run_wide(evaluator, operands, lanes, count, 0, wide);
     for (size_t i = 0; i < count; i++) {
         struct rounded rounded = {0, false};
         if (type == TYPE_F64)
-            rounded =
-                round_magnified(rounding, strip_get(enclosure_output(evaluator->magnified, 0), i));
+            rounded = round_scaled(rounding, wide[i]);
         uint64_t bits[2];
         for (uint32_t k = 0; k < tape->input_count; k++)
             bits[k] = plane_get(tape->inputs[k].type, operands[k], lanes[i]);

@@ -21,6 +21,10 @@ static inline bool verdict_is_decided(struct verdict verdict)
     return verdict.counts != COUNTED(COUNT_UNRESOLVED) && histogram_bin(verdict.errors) >= 0;
 }
 
+/* judge_point, for a result of the wide tier. */
+struct verdict judge_scaled(const struct criteria *criteria, enum type type,
+                            struct scaled_ball exact, struct ball got);
+
 /* The evaluator must have been started at the point, and is refined as far as needed. The verdict
  * is COUNT_UNRESOLVED if the precision limit is not enough. */
 struct verdict decide_with_mpfr(struct exact *exact, struct observation observed,

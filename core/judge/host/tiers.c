@@ -1,9 +1,10 @@
-/* Takes a strip through the tiers: double balls for every point, then finer balls and MPFR for
- * those that stay undecided. */
+/* Takes a strip through the tiers: double balls for every point, then finer balls, wide balls and
+ * MPFR for those that stay undecided. */
 #include "core/judge/host/row_strip.h"
 
 #include "core/eval/mpfr/interval.h"
 #include "core/ir/plane.h"
+#include "core/judge/extremes.h"
 
 #include <float.h>
 
@@ -131,79 +132,84 @@ struct observation row_strip_observation(const struct row_strip *strip, size_t l
                                 plane_get(strip->type, strip->got, lane)};
 }
 
-/* The verdict on a tiny f64 result, from a ball that is magnified: see core/eval/ball/program.h. */
-static struct verdict judge_magnified(struct criteria c, struct ball exact, double got)
+struct verdict judge_scaled(const struct criteria *criteria, enum type type,
+                            struct scaled_ball exact, struct ball got)
 {
-    double factor = power_of_two(MAGNIFICATION_BITS);
-    if (!(fabs(got) < 1 / factor))
-        return (struct verdict){.counts = COUNTED(COUNT_UNRESOLVED)};
-    c.overflow_log = UNBOUNDED;
-    c.lowest_binade = DBL_MIN * factor;
-    c.least_nonzero = DBL_TRUE_MIN * factor / 2;
-    c.least_normal = c.lowest_binade - c.least_nonzero;
-    c.abs_limit *= factor;
-    struct verdict verdict = judge_point(c, exact, ball_exact(got * factor));
-    struct errors *e = &verdict.errors;
-    e->abs_slack = e->abs + e->abs_slack > 0 ? e->abs_slack / factor + DBL_TRUE_MIN : 0;
-    e->abs /= factor;
-    return verdict;
+    if (type != TYPE_F64 || ball_is_absent(exact.ball))
+        return judge_point(*criteria, scaled_ball_over(exact, 0), got);
+    double binade = binade_of(exact.ball) + (double)exact.exponent;
+    struct ball shifted = scaled_ball_over(exact, -range_shift(binade));
+    return verdict_of(*criteria, compare_shifted(*criteria, shifted, binade, got.head));
 }
 
-/* A nonzero f64 result for an exact zero. Its error may be more ULP than a double can hold, which
- * judge_point leaves undecided, but each figure is only the result times a power of two. */
-static struct verdict judge_against_zero(struct criteria c, double got)
-{
-    struct errors errors = {
-        .signed_ulp = got / DBL_MIN / DBL_EPSILON, .abs = fabs(got), .rel = fabs(got) / DBL_MIN};
-    return verdict_of(c, (struct point_comparison){.differs = true, .errors = errors});
-}
-
-/* The verdicts of the tier between the first and MPFR; unresolved if there is none. */
 static void run_second_tier(const struct judge *judge, const struct row_strip *strip,
                             const uint16_t *lanes, size_t count, struct verdict *verdicts)
 {
-    const struct criteria *criteria = strip->criteria;
-    struct evaluator *evaluator = strip->evaluator;
-    bool is_magnified = evaluator->magnified && strip->type == TYPE_F64;
-    struct enclosure *tier = is_magnified ? evaluator->magnified : evaluator->second;
-    if (tier)
-        evaluator_run_second(evaluator, strip->baseline_inputs, lanes, count);
-    const struct strip *exact = tier ? enclosure_output(tier, strip->baseline_output) : NULL;
+    const struct strip *exact = evaluator_run_second(strip->evaluator, strip->baseline_inputs,
+                                                     lanes, count, strip->baseline_output);
+    for (size_t i = 0; i < count; i++)
+        verdicts[i] =
+            judge_point(*strip->criteria, strip_get(exact, i), strip_get(&judge->got, lanes[i]));
+}
+
+static void run_wide_tier(const struct judge *judge, const struct row_strip *strip,
+                          const uint16_t *lanes, size_t count, struct verdict *verdicts)
+{
+    struct scaled_ball exact[STRIP_POINTS];
+    evaluator_run_wide(strip->evaluator, strip->baseline_inputs, lanes, count,
+                       strip->baseline_output, exact);
+    for (size_t i = 0; i < count; i++)
+        verdicts[i] =
+            judge_scaled(strip->criteria, strip->type, exact[i], strip_get(&judge->got, lanes[i]));
+}
+
+/* Records the verdicts that are decided, and leaves only the other lanes. Returns their number. */
+static size_t record_decided(struct judge *judge, const struct verdict *verdicts, uint16_t *lanes,
+                             size_t count)
+{
+    size_t left = 0;
     for (size_t i = 0; i < count; i++) {
-        struct ball got = strip_get(&judge->got, lanes[i]);
-        verdicts[i] = !exact         ? (struct verdict){.counts = COUNTED(COUNT_UNRESOLVED)}
-                      : is_magnified ? judge_magnified(*criteria, strip_get(exact, i), got.head)
-                                     : judge_point(*criteria, strip_get(exact, i), got);
+        if (verdict_is_decided(verdicts[i]))
+            verdicts_set(&judge->verdicts, lanes[i], verdicts[i]);
+        else
+            lanes[left++] = lanes[i];
     }
+    return left;
 }
 
 static void escalate(struct judge *judge, const struct row_strip *strip, const struct strip *exact,
                      const uint64_t *exclusions)
 {
-    uint16_t undecided[STRIP_POINTS];
-    size_t undecided_count = 0;
+    uint16_t lanes[STRIP_POINTS];
+    size_t count = 0;
     for (size_t i = 0; i < strip->count; i++) {
-        if ((exclusions && exclusions[i]) || ball_is(strip_get(exact, i), ABSENT_UNFINISHED) ||
+        struct ball ball = strip_get(exact, i);
+        if ((exclusions && exclusions[i]) || ball_is(ball, ABSENT_UNFINISHED) ||
             verdict_is_decided(verdicts_get(&judge->verdicts, i)))
             continue;
-        double got = judge->got.head[i];
-        if (strip->type == TYPE_F64 && ball_is_zero(strip_get(exact, i)) && isfinite(got) &&
-            got != 0)
-            verdicts_set(&judge->verdicts, i, judge_against_zero(*strip->criteria, got));
-        else
-            undecided[undecided_count++] = (uint16_t)i;
+        if (strip->type == TYPE_F64 && ball_is_sharp(ball))
+            verdicts_set(&judge->verdicts, i,
+                         judge_extreme(*strip->criteria, ball, judge->got.head[i], UNBOUNDED));
+        if (!verdict_is_decided(verdicts_get(&judge->verdicts, i)))
+            lanes[count++] = (uint16_t)i;
     }
 
-    if (undecided_count == 0)
-        return;
     struct verdict verdicts[STRIP_POINTS];
-    run_second_tier(judge, strip, undecided, undecided_count, verdicts);
-    for (size_t i = 0; i < undecided_count; i++) {
-        if (!verdict_is_decided(verdicts[i]) && !judge_config_is_stopped(judge->config))
-            verdicts[i] = decide_with_mpfr(
-                evaluator_start_exact(strip->evaluator, strip->baseline_inputs, undecided[i]),
-                row_strip_observation(strip, undecided[i]), strip->criteria);
-        verdicts_set(&judge->verdicts, undecided[i], verdicts[i]);
+    if (count > 0 && strip->evaluator->second) {
+        run_second_tier(judge, strip, lanes, count, verdicts);
+        count = record_decided(judge, verdicts, lanes, count);
+    }
+    if (count > 0) {
+        run_wide_tier(judge, strip, lanes, count, verdicts);
+        count = record_decided(judge, verdicts, lanes, count);
+    }
+    for (size_t i = 0; i < count; i++) {
+        struct verdict verdict = {.counts = COUNTED(COUNT_UNRESOLVED)};
+        if (!judge_config_is_stopped(judge->config))
+            verdict = decide_with_mpfr(
+                evaluator_start_exact(strip->evaluator, strip->baseline_inputs, lanes[i]),
+                row_strip_observation(strip, lanes[i]), strip->criteria);
+        verdicts_set(&judge->verdicts, lanes[i], verdict);
     }
 }
 

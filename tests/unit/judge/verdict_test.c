@@ -281,7 +281,7 @@ static void so_it_does_at_the_ends_of_each_range(void **state)
 
 /* Returns whether both tiers reached a verdict. */
 static bool compare_tiers(GRand *random, struct evaluator *evaluator, const struct sample *sample,
-                          size_t lane, uint32_t output)
+                          size_t lane, uint32_t output, bool is_wide)
 {
     enum type type = sample->tape->outputs[output].type;
     struct ball ball = strip_get(enclosure_output(evaluator->first, output), lane);
@@ -290,7 +290,15 @@ static bool compare_tiers(GRand *random, struct evaluator *evaluator, const stru
     struct observation observed = {output, type, device_result(random, type, nearest)};
     size_t choice = g_rand_int(random) % G_N_ELEMENTS(tolerances);
     struct criteria criteria = criteria_of(type, &tolerances[choice]);
-    struct verdict fast = judge_point(criteria, ball, ball_of_bits(type, observed.got_bits));
+    struct ball got = ball_of_bits(type, observed.got_bits);
+    struct verdict fast = judge_point(criteria, ball, got);
+    if (is_wide) {
+        struct scaled_ball wide;
+        evaluator_run_wide(evaluator, sample_planes(sample), &(uint16_t){(uint16_t)lane}, 1, output,
+                           &wide);
+        fast = judge_scaled(&criteria, type, wide, got);
+        ball = wide.ball;
+    }
     if (!verdict_is_decided(fast))
         return false;
     struct exact *exact = evaluator_start_exact(evaluator, sample_planes(sample), lane);
@@ -325,7 +333,7 @@ static void the_tiers_reach_one_verdict(void **state)
     (void)state;
     g_autoptr(GRand) random = g_rand_new_with_seed(2);
     unsigned compared = 0, points = 0;
-    for (unsigned round = 0; round < scaled(1000); round++) {
+    for (unsigned round = 0; round < scaled(1500); round++) {
         struct tape *tape = random_tape(random, 1 + round % 5);
         struct sample sample = sample_random(random, tape, 16);
         struct reference *reference = reference_create(tape, round % 2);
@@ -333,7 +341,7 @@ static void the_tiers_reach_one_verdict(void **state)
         enclosure_run(evaluator->first, sample_planes(&sample), sample.count);
         for (size_t i = 0; i < sample.count * tape->output_count; i++, points++)
             compared += compare_tiers(random, evaluator, &sample, i % sample.count,
-                                      (uint32_t)(i / sample.count));
+                                      (uint32_t)(i / sample.count), round % 4 < 2);
         evaluator_destroy(evaluator);
         reference_destroy(reference);
         sample_clear(&sample);

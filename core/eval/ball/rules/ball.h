@@ -72,6 +72,12 @@ PORTABLE double two_to_the(double exponent)
     return double_of_bits((uint64_t)(integer_of_double(exponent) + 1023) << 52);
 }
 
+/* -1023 for a zero or a subnormal. */
+PORTABLE double exponent_of(double x)
+{
+    return double_of_integer((int64_t)(bits_of_double(fabs(x)) >> 52) - 1023);
+}
+
 /* At least e^x and at most four times that, for x below 700; never under UNDERFLOW_RADIUS. */
 PORTABLE double exp_ceiling(double x)
 {

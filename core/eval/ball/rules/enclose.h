@@ -5,10 +5,15 @@
  * enclose_rare's. Operands that an op lacks repeat its first. */
 #pragma once
 
+#include "core/eval/ball/rules/angles.h"
 #include "core/eval/ball/rules/casts.h"
-#include "core/eval/ball/rules/precise.h"
+#include "core/eval/ball/rules/erf.h"
 #include "core/eval/ball/rules/rare.h"
 #include "core/ir/arithmetic.h"
+
+/* A ball program holds no formula ops, so its own ops borrow the numbers of two of them. */
+#define OP_QUOTIENT_ANGLE OP_REMAINDER /* a / b, less any number of whole turns */
+#define OP_ANY_WITHIN OP_SIGN          /* some number from -a to a, for a constant a */
 
 struct rule {
     enum op op;
@@ -24,14 +29,41 @@ PORTABLE double rule_spread(struct rule rule, struct ball a)
 
 PORTABLE bool rule_takes_series(struct rule rule, struct ball a)
 {
+    double precise_reach = rule.op == OP_LOG1P ? LOG1P_SERIES_REACH : PRECISE_SERIES_REACH;
     return (series_of(rule.op).start != SERIES_NONE) &
-           (fabs(a.head) + rule_spread(rule, a) <
-            (rule.is_precise ? PRECISE_SERIES_REACH : SERIES_REACH));
+           (fabs(a.head) + rule_spread(rule, a) < (rule.is_precise ? precise_reach : SERIES_REACH));
 }
 
 PORTABLE bool rule_takes(struct rule rule, struct ball a, struct ball b)
 {
     return (rule.op == OP_WHERE) | (ball_is_plain(a) & ball_is_plain(b));
+}
+
+PORTABLE bool op_has_precise_rule(enum op op)
+{
+    return op == OP_EXP || op == OP_EXPM1 || op == OP_LOG || op == OP_LOG1P || op == OP_SIN ||
+           op == OP_COS || op == OP_ERF || op == OP_ERFC;
+}
+
+PORTABLE struct ball ball_precise(enum op op, struct ball a)
+{
+    switch (op) {
+    case OP_EXP:
+        return precise_exp(a, false);
+    case OP_EXPM1: {
+        double least_size = -(a.head + ball_spread(a)) * (1 - 0x1p-50);
+        return limit_if(least_size > 600, -1.0, -least_size, precise_exp(a, true));
+    }
+    case OP_LOG:
+        return precise_log(a);
+    case OP_LOG1P:
+        return precise_log(ball_add(ball_exact(1.0), a));
+    case OP_ERF:
+    case OP_ERFC:
+        return precise_erf(a, op == OP_ERFC);
+    default:
+        return precise_sin(a, op == OP_COS ? 1 : 0);
+    }
 }
 
 /* For op_calls_library, away from the series. library_value is the library's result at the heads,
@@ -104,6 +136,10 @@ PORTABLE struct ball enclose_common(struct rule rule, struct ball a, struct ball
         return ball_mul(a, b);
     case OP_DIV:
         return ball_div(a, b);
+    case OP_QUOTIENT_ANGLE:
+        return ball_quotient_angle(a, b);
+    case OP_ANY_WITHIN:
+        return ball_of(0.0, 0.0, a.head);
     case OP_NEG:
         return ball_negate(a);
     case OP_ISNAN:
@@ -140,6 +176,9 @@ PORTABLE struct ball enclose_rare_whole(struct rule rule, struct ball a)
 {
     if (ball_is_tiny(a))
         return enclose_common(rule, representative(a), a, a);
+    /* Each rounding moves a value by at most 1, which is little beside a large one. */
+    if (rule.op != OP_CONVERT && ball_is_plain(a) && fabs(a.head) > 0x1p32)
+        return settled_or_unknown(ball_widen(a, 1.0));
     if (!ball_is(a, ABSENT_NAN) && !ball_is_huge(a))
         return ball_is_absent(a) ? a : ball_unknown();
     if (rule.op == OP_CONVERT)
@@ -180,6 +219,9 @@ PORTABLE struct ball enclose_rare(struct rule rule, struct ball a, struct ball b
     case OP_MUL:
     case OP_DIV:
         return far_product(a, b, rule.op == OP_MUL ? 1.0 : -1.0);
+    case OP_QUOTIENT_ANGLE:
+        return reduction_start(a, b).digits > 0 ? reduced_quotient(reduction_start(a, b))
+                                                : far_product(a, b, -1.0);
     case OP_NEG:
         return any_ball_times_sign(a, -1.0);
     case OP_ISNAN:
@@ -203,7 +245,7 @@ PORTABLE struct ball enclose_rare(struct rule rule, struct ball a, struct ball b
     case OP_SIN:
     case OP_COS:
         return rule.is_precise && ball_is_plain(a)
-                   ? settled_or_unknown(precise_of_large_angle(rule.op, a))
+                   ? settled_or_unknown(ball_precise(rule.op, reduced_angle(a, a.tail != 0)))
                    : rare_function(rule.op, a);
     default:
         return rule.op == OP_SQRT || op_calls_library(rule.op) ? rare_function(rule.op, a)

@@ -192,7 +192,7 @@ PORTABLE struct ball widen_pow(struct ball base, struct ball exponent, double va
     double base_spread = ball_spread(base);
     double exponent_spread = ball_spread(exponent);
     double size = fabs(base.head);
-    double binade = double_of_integer((int64_t)(bits_of_double(size) >> 52) - 1023);
+    double binade = exponent_of(size);
     /* How far the result's logarithm can move. */
     double drift = (fabs(exponent.head) + exponent_spread) * (base_spread / size) * 1.4 +
                    exponent_spread * (fabs(binade) + 2) * 0.7;

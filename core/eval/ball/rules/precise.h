@@ -1,13 +1,19 @@
-/* exp, expm1, log, sin and cos in double-double, good to 2^-78: for f64 results, and for points
+/* exp, expm1, log, sin and cos in double-double, good to 2^-81: for f64 results, and for points
  * that the library's f64 leaves open. Portable, branch-free, and for plain balls: see ball.h. */
 #pragma once
 
 #include "core/eval/ball/rules/functions.h"
 
-/* Each polynomial's truncation and roundings stay under 2^-80 of its value. */
-#define POLYNOMIAL_ERROR 0x1p-78
+/* Of the value of exp's polynomial, the terms that are summed in f64 lose under 2^-82.2, those left
+ * out are under 2^-84, and the other steps lose 2^-100. For sin and cos it is 2^-83 and 2^-85.6. */
+#define POLYNOMIAL_ERROR 0x1p-81
 /* Below this, ball_series is as precise, and nothing in it underflows. */
 #define PRECISE_SERIES_REACH 0x1p-40
+/* Below this, it is more precise than the logarithm of a sum with 1. */
+#define LOG1P_SERIES_REACH 0x1p-27
+
+/* From here on, an angle must be reduced first: see angles.h. */
+#define LEAST_LARGE_ANGLE 0x1p40
 
 #define LN_2_TAIL 0x1.abc9e3b39803fp-56
 
@@ -57,11 +63,6 @@ PORTABLE_TABLE double inverse_odds[16][2] = {
     {0x1.0842108421084p-5, 0x1.0842108421084p-60},
 };
 
-PORTABLE bool op_has_precise_rule(enum op op)
-{
-    return op == OP_EXP || op == OP_EXPM1 || op == OP_LOG || op == OP_SIN || op == OP_COS;
-}
-
 /* a * b to 2^-103, with no radius, and a tail that may be a few ULP of the head. */
 PORTABLE struct ball loose_product(struct ball a, struct ball b)
 {
@@ -80,6 +81,11 @@ PORTABLE struct ball horner_step(struct ball sum, struct ball x, double head, do
 PORTABLE struct ball polynomial_result(struct ball loose)
 {
     return ball_of_parts(loose.head, loose.tail, fabs(loose.head) * POLYNOMIAL_ERROR);
+}
+
+PORTABLE struct ball times_log_of_two(double twos)
+{
+    return ball_mul(ball_exact(twos), ball_of(LN_2, LN_2_TAIL, 0x1p-110));
 }
 
 PORTABLE struct ball precise_exp(struct ball a, bool less_one)
@@ -110,8 +116,7 @@ PORTABLE struct ball precise_exp(struct ball a, bool less_one)
 /* log m = 2 atanh((m - 1) / (m + 1)), with m within a factor of sqrt 2 of 1. */
 PORTABLE struct ball precise_log(struct ball a)
 {
-    double twos =
-        double_of_integer((int64_t)(bits_of_double(a.head * 0x1.6a09e667f3bcdp0) >> 52) - 1023);
+    double twos = exponent_of(a.head * 0x1.6a09e667f3bcdp0);
     double scale = two_to_the(-twos);
     struct ball above = exact_sum(a.head * scale - 1, a.tail * scale);
     struct ball below = exact_sum(a.head * scale, 1.0);
@@ -134,8 +139,11 @@ PORTABLE struct ball precise_log(struct ball a)
     struct ball total = exact_sum(whole.head, fraction.head);
     total.tail += whole.tail + fraction.tail;
 
+    /* s^2 is below 2^-5. Of the fraction, the terms in f64 lose under s^12 2^-55, and those left
+     * out are under s^32 / 32. All other steps together lose under 2^-98 of the total. */
+    double radius = fabs(fraction.head) * square.head * 0x1p-79 + fabs(total.head) * 0x1p-97;
     struct ball result =
-        ball_widen(polynomial_result(total),
+        ball_widen(ball_of_parts(total.head, total.tail, radius),
                    a.radius * scale * 2 + (ball_spread(a) > 0 ? UNDERFLOW_RADIUS : 0.0));
     bool in_range = (a.head >= 0x1p-1020) & (a.head <= 0x1p1020) & (a.radius <= a.head * 0.25);
     return nan_if((a.head < 0) & ball_has_sign(a), ball_settle_if(in_range, result));
@@ -168,62 +176,6 @@ PORTABLE struct ball precise_sin(struct ball a, int64_t more_quarters)
     struct ball result =
         ball_add(start, polynomial_result(loose_product(loose_product(sum, w), start)));
     result = ball_widen(result, r_radius + UNDERFLOW_RADIUS);
-    return ball_settle_if(fabs(a.head) < 0x1p40,
+    return ball_settle_if(fabs(a.head) < LEAST_LARGE_ANGLE,
                           ball_times_sign(result, double_of_bits(quadrant << 62)));
-}
-
-PORTABLE struct ball ball_precise(enum op op, struct ball a)
-{
-    switch (op) {
-    case OP_EXP:
-        return precise_exp(a, false);
-    case OP_EXPM1: {
-        double least_size = -(a.head + ball_spread(a)) * (1 - 0x1p-50);
-        return limit_if(least_size > 600, -1.0, -least_size, precise_exp(a, true));
-    }
-    case OP_LOG:
-        return precise_log(a);
-    default:
-        return precise_sin(a, op == OP_COS ? 1 : 0);
-    }
-}
-
-/* Angles too large for precise_sin to reduce go by Payne and Hanek's method: only a few digits of
- * 1 / 2 pi bear on the fraction of a turn. */
-
-#define TURN_DIGIT_BITS 48
-
-/* The digits of 1 / 2 pi after the point, in base 2^48. */
-PORTABLE_TABLE double turn_digits[25] = {
-    0x28be60db9391p0, 0x054a7f09d5f4p0, 0x7d4d377036d8p0, 0xa5664f10e410p0, 0x7f9458eaf7aep0,
-    0xf1586dc91b8ep0, 0x909374b80192p0, 0x4bba82746487p0, 0x3f877ac72c4ap0, 0x69cfba208d7dp0,
-    0x4baed1213a67p0, 0x1c09ad17df90p0, 0x4e64758e60d4p0, 0xce7d272117e2p0, 0xef7e4a0ec7fep0,
-    0x25fff7816603p0, 0xfbcbc462d682p0, 0x9b47db4d9fb3p0, 0xc9f2c26dd3d1p0, 0x8fd9a797fa8bp0,
-    0x5d49eeb1faf9p0, 0x7c5ecf41ce7dp0, 0xe294a4ba9afep0, 0xd7ec47e35742p0, 0x1580cc11bf1ep0,
-};
-
-/* x / 2 pi, less some whole number. The digits before the first give whole turns. x, scaled to
- * that digit, is under 2^100, so those after the fifth give under 2^-140. */
-PORTABLE struct ball turns_of(double x)
-{
-    int ulp_exponent = (int)(bits_of_double(fabs(x)) >> 52) - 1075;
-    int first = ulp_exponent > 0 ? ulp_exponent / TURN_DIGIT_BITS : 0;
-    double scaled = x * two_to_the(-TURN_DIGIT_BITS * first);
-    struct ball sum = ball_of(0.0, 0.0, 0x1p-140);
-    for (int k = first; k < first + 5; k++) {
-        scaled *= two_to_the(-TURN_DIGIT_BITS);
-        double high = scaled * turn_digits[k];
-        double low = fma(scaled, turn_digits[k], -high);
-        sum = ball_add(sum, exact_sum(high - rint(high), low - rint(low)));
-    }
-    return sum;
-}
-
-PORTABLE struct ball precise_of_large_angle(enum op op, struct ball a)
-{
-    struct ball turns = turns_of(a.head);
-    if (a.tail != 0)
-        turns = ball_add(turns, turns_of(a.tail));
-    struct ball two_pi = ball_of(0x1.921fb54442d18p+2, 0x1.1a62633145c07p-52, 0x1p-107);
-    return precise_sin(ball_widen(ball_mul(turns, two_pi), a.radius), op == OP_COS ? 1 : 0);
 }

@@ -246,6 +246,8 @@ PORTABLE struct ball function_of_plain(enum op op, struct ball a)
         /* Here erfc x lies between e^-x^2 / 2x and e^-x^2. */
         if (a.head < 0 || least_size < 20)
             return ball_unknown();
+        if (least_size > 0x1p501)
+            return ball_of(UNBOUNDED, -ENDLESS_LOG, 0.0);
         return ball_of_log(1.0, ball_widen(ball_negate(ball_mul(a, a)), log_size_ceiling(a) + 1));
     default:
         return ball_unknown();
@@ -264,6 +266,12 @@ PORTABLE struct ball function_of_huge(enum op op, struct ball a)
         if (a.tail - a.radius < 695)
             return ball_unknown();
         return ball_of(UNBOUNDED, copysign(ENDLESS_LOG, a.head), 0.0);
+    case OP_ERFC:
+        if (!is_negative && a.tail - a.radius < 350)
+            return ball_unknown();
+        return is_negative ? ball_of(2.0, 0.0, gap) : ball_of(UNBOUNDED, -ENDLESS_LOG, 0.0);
+    case OP_EXPM1:
+        return is_negative ? ball_of(-1.0, 0.0, UNDERFLOW_RADIUS) : ball_unknown();
     case OP_LOG1P:
         return is_negative ? ball_absent(ABSENT_NAN)
                            : settled_or_unknown(ball_widen(ball_log_size(a), gap));
@@ -390,6 +398,9 @@ PORTABLE struct ball rare_copysign(struct ball a, struct ball b)
         return any_ball_times_sign(a, a.head);
     if (ball_is_absent(a) || ball_is_absent(b))
         return either_absence(a, b);
-    return any_ball_has_sign(b) ? any_ball_times_sign(a, times_sign(a.head, b.head))
-                                : ball_unknown();
+    if (any_ball_has_sign(b))
+        return any_ball_times_sign(a, times_sign(a.head, b.head));
+    /* It may be either of two values, so it must not be an exact zero. */
+    double size = (fabs(a.head) + ball_spread(a)) * OUTWARD + UNDERFLOW_RADIUS;
+    return settled_or_unknown(ball_of(0.0, 0.0, size));
 }

@@ -36,8 +36,9 @@ static bool interval_agrees(const struct interval *value, const struct answer *a
     return end_admits(value, LOWER, answer->real) && end_admits(value, UPPER, answer->real);
 }
 
-static bool ball_agrees(struct ball ball, const struct answer *answer)
+static bool scaled_ball_agrees(struct scaled_ball scaled, const struct answer *answer)
 {
+    struct ball ball = scaled.ball;
     if (ball_is(ball, ABSENT_UNKNOWN))
         return true;
     if (answer->kind == ANSWER_UNDEFINED || ball_is(ball, ABSENT_UNDEFINED))
@@ -53,7 +54,8 @@ static bool ball_agrees(struct ball ball, const struct answer *answer)
     arb_init(gap);
     arb_init(term);
     arb_set_d(term, ball_is_far(ball) ? copysign(1, ball.head) : ball.head);
-    (ball_is_far(ball) ? arb_mul : arb_sub)(gap, answer->real, term, ORACLE_BITS);
+    arb_mul_2exp_si(gap, answer->real, -scaled.exponent);
+    (ball_is_far(ball) ? arb_mul : arb_sub)(gap, gap, term, ORACLE_BITS);
     bool has_its_sign = !ball_is_far(ball) || arb_is_positive(gap);
     if (ball_is_far(ball))
         arb_log(gap, gap, ORACLE_BITS);
@@ -69,9 +71,14 @@ static bool ball_agrees(struct ball ball, const struct answer *answer)
     return agrees;
 }
 
+static bool ball_agrees(struct ball ball, const struct answer *answer)
+{
+    return scaled_ball_agrees((struct scaled_ball){ball, 0}, answer);
+}
+
 /* The part of the reference that disagrees with the answer, if any. */
-static const char *dissenter(struct evaluator *evaluator, size_t lane, uint32_t output,
-                             const struct answer *answer)
+static const char *dissenter(struct evaluator *evaluator, const struct sample *sample, size_t lane,
+                             uint32_t output, const struct answer *answer)
 {
     if (answer->kind == ANSWER_DECLINED) {
         counts.declined++;
@@ -82,6 +89,11 @@ static const char *dissenter(struct evaluator *evaluator, size_t lane, uint32_t 
     if (evaluator->second &&
         !ball_agrees(strip_get(enclosure_output(evaluator->second, output), lane), answer))
         return "the precise program";
+    struct scaled_ball wide;
+    evaluator_run_wide(evaluator, sample_planes(sample), &(uint16_t){(uint16_t)lane}, 1, output,
+                       &wide);
+    if (!scaled_ball_agrees(wide, answer))
+        return "the wide tier";
     enum exact_state state = exact_value(evaluator->exact, output, TYPE_F64).state;
     if (state == EXACT_OPEN) {
         counts.open++;
@@ -108,7 +120,7 @@ static void check_point(struct evaluator *evaluator, const struct sample *sample
         continue;
     for (uint32_t output = 0; output < lowered->output_count; output++) {
         const struct answer *answer = &answers[lowered->outputs[output].node];
-        const char *who = dissenter(evaluator, lane, output, answer);
+        const char *who = dissenter(evaluator, sample, lane, output, answer);
         if (who && counts.disagreed++ < 40) {
             g_autofree char *text = sample_text(sample, lane, output);
             char *digits = arb_get_str(answer->real, 20, 0);
@@ -234,6 +246,27 @@ static void special_functions_agree(void **state)
     assert_agreement(100);
 }
 
+static void large_angles_and_cancellations_agree(void **state)
+{
+    (void)state;
+    static const char *const rows[] = {
+        "1 x / sin",         "x y / 3 * 1 + cos", "x x * x + 1 + tan",      "x abs sqrt sin",
+        "1 x cos - x x * /", "x exp 1 - x -",     "x x * 1 + sqrt x + log", "x sinh x cosh /",
+        "x 3 / y fmod",      "x 7 / dup round -", "x exp 1 + log x -",      "x erf 1 + x *",
+    };
+    g_autoptr(GRand) random = g_rand_new_with_seed(11);
+    for (unsigned n = 0; n < scaled(G_N_ELEMENTS(rows)); n++) {
+        g_autoptr(Tape) tape = tape_of_postfix(TYPE_F64, rows[n % G_N_ELEMENTS(rows)]);
+        struct sample sample = sample_create(tape, 100);
+        for (uint32_t k = 0; k < tape->input_count; k++)
+            for (size_t i = 0; i < sample.count; i++)
+                ((double *)sample.planes[k])[i] = exp2(g_rand_double_range(random, -150, 150)) *
+                                                  (g_rand_boolean(random) ? 1 : -1);
+        check_sample(sample, tape, false);
+    }
+    assert_agreement(5);
+}
+
 static void random_expressions_agree(void **state)
 {
     (void)state;
@@ -305,6 +338,7 @@ int main(void)
         cmocka_unit_test(a_slightly_different_meaning_disagrees),
         cmocka_unit_test(every_op_agrees),
         cmocka_unit_test(special_functions_agree),
+        cmocka_unit_test(large_angles_and_cancellations_agree),
         cmocka_unit_test(random_expressions_agree),
         cmocka_unit_test(random_programs_agree),
         cmocka_unit_test(programs_with_undecided_conditions_agree),

@@ -1,5 +1,6 @@
 /* Tier 1's balls hold the value that tier 2 finds: for every op and for random expressions, in both
- * programs, point by point and over spans, on each instruction set that the machine has. */
+ * programs and in wide balls, point by point and over spans, on each instruction set that the
+ * machine has. */
 #include "core/eval/mpfr/interval.h"
 #include "core/eval/mpfr/number.h"
 #include "core/eval/reference.h"
@@ -28,7 +29,7 @@ static enum outcome outcome_of(bool holds)
     return holds ? OUTCOME_HOLDS : OUTCOME_WRONG;
 }
 
-static enum outcome within(mpfr_srcptr low, mpfr_srcptr high, struct ball ball)
+static enum outcome within(mpfr_srcptr low, mpfr_srcptr high, struct ball ball, long exponent)
 {
     MPFR_DECL_INIT(from, SUM_BITS);
     MPFR_DECL_INIT(to, SUM_BITS);
@@ -36,6 +37,8 @@ static enum outcome within(mpfr_srcptr low, mpfr_srcptr high, struct ball ball)
     mpfr_add_d(to, to, ball.tail, MPFR_RNDN);
     mpfr_sub_d(from, to, ball.radius, MPFR_RNDN);
     mpfr_add_d(to, to, ball.radius, MPFR_RNDN);
+    mpfr_mul_2si(from, from, exponent, MPFR_RNDN);
+    mpfr_mul_2si(to, to, exponent, MPFR_RNDN);
     if (mpfr_less_p(high, from) || mpfr_less_p(to, low))
         return OUTCOME_WRONG;
     return mpfr_lessequal_p(from, low) && mpfr_lessequal_p(high, to) ? OUTCOME_HOLDS : OUTCOME_OPEN;
@@ -53,14 +56,16 @@ static enum outcome far_ball_holds(struct ball ball, const struct interval *valu
     mpfr_abs(most, ball.head > 0 ? upper(value) : lower(value), MPFR_RNDU);
     mpfr_log(least, least, MPFR_RNDD);
     mpfr_log(most, most, MPFR_RNDU);
-    enum outcome outcome = within(least, most, ball_of(ball.tail, 0, ball.radius));
+    enum outcome outcome = within(least, most, ball_of(ball.tail, 0, ball.radius), 0);
     /* Past MPFR's range, only the sign and the direction can be checked. */
     return outcome == OUTCOME_OPEN && (mpfr_inf_p(least) || mpfr_inf_p(most)) ? OUTCOME_HOLDS
                                                                               : outcome;
 }
 
-static enum outcome ball_holds(struct ball ball, struct exact *exact, uint32_t output)
+static enum outcome scaled_ball_holds(struct scaled_ball scaled, struct exact *exact,
+                                      uint32_t output)
 {
+    struct ball ball = scaled.ball;
     if (ball_is(ball, ABSENT_UNKNOWN))
         return OUTCOME_UNKNOWN;
     enum exact_state state = exact_value(exact, output, TYPE_F64).state;
@@ -81,20 +86,27 @@ static enum outcome ball_holds(struct ball ball, struct exact *exact, uint32_t o
     if (ball.head + ball.tail != ball.head ||
         (ball_is_zero(ball) && interval_sign(value) * copysign(1, ball.head) < 0))
         return OUTCOME_WRONG;
-    return within(lower(value), upper(value), ball);
+    return within(lower(value), upper(value), ball, scaled.exponent);
 }
 
-static enum outcome check_ball(struct ball ball, struct exact *exact, const struct sample *sample,
-                               size_t lane, uint32_t output)
+static enum outcome ball_holds(struct ball ball, struct exact *exact, uint32_t output)
 {
-    enum outcome outcome = ball_holds(ball, exact, output);
+    return scaled_ball_holds((struct scaled_ball){ball, 0}, exact, output);
+}
+
+static enum outcome check_ball(struct scaled_ball scaled, struct exact *exact,
+                               const struct sample *sample, size_t lane, uint32_t output)
+{
+    struct ball ball = scaled.ball;
+    enum outcome outcome = scaled_ball_holds(scaled, exact, output);
     for (int i = 0; i < MOST_REFINEMENTS && outcome == OUTCOME_OPEN && exact_refine(exact); i++)
-        outcome = ball_holds(ball, exact, output);
+        outcome = scaled_ball_holds(scaled, exact, output);
     if (outcomes[outcome]++ < 40 && outcome == OUTCOME_WRONG) {
         g_autofree char *text = sample_text(sample, lane, output);
         struct exact_value value = exact_value(exact, output, TYPE_F64);
-        print_error("%s\n    is %a (state %d), not %a + %a +- %a\n", text,
-                    double_of_bits(value.low_bits), value.state, ball.head, ball.tail, ball.radius);
+        print_error("%s\n    is %a (state %d), not (%a + %a +- %a) 2^%ld\n", text,
+                    double_of_bits(value.low_bits), value.state, ball.head, ball.tail, ball.radius,
+                    scaled.exponent);
     }
     return outcome;
 }
@@ -125,7 +137,8 @@ static void check_sample(const struct sample *sample, bool is_span)
                 struct ball ball =
                     strip_get(enclosure_output(evaluators[k]->first, output), is_span ? 0 : lane);
                 if (k == 0 || memcmp(&ball, &before, sizeof ball) != 0)
-                    holds = check_ball(ball, exact, sample, lane, output) != OUTCOME_WRONG;
+                    holds = check_ball((struct scaled_ball){ball, 0}, exact, sample, lane,
+                                       output) != OUTCOME_WRONG;
                 before = ball;
             }
         }
@@ -136,10 +149,45 @@ static void check_sample(const struct sample *sample, bool is_span)
     reference_destroy(references[1]);
 }
 
+/* Returns how many results of the last output are precise enough for f64. */
+static size_t check_wide(const struct sample *sample)
+{
+    struct reference *reference = reference_create(sample->tape, true);
+    struct evaluator *evaluator = evaluator_create(reference, isa_best());
+    uint16_t lanes[STRIP_POINTS];
+    for (size_t i = 0; i < sample->count; i++)
+        lanes[i] = (uint16_t)i;
+    uint32_t output = sample->tape->output_count - 1;
+    struct scaled_ball results[STRIP_POINTS];
+    evaluator_run_wide(evaluator, sample_planes(sample), lanes, sample->count, output, results);
+    size_t precise = 0;
+    for (size_t i = 0; i < sample->count; i++) {
+        struct ball ball = results[i].ball;
+        check_ball(results[i], evaluator_start_exact(evaluator, sample_planes(sample), i), sample,
+                   i, output);
+        precise += ball_is_plain(ball) && ball.radius <= fabs(ball.head) * 0x1p-64;
+    }
+    evaluator_destroy(evaluator);
+    reference_destroy(reference);
+    return precise;
+}
+
+static struct sample sample_of_bit_patterns(GRand *random, const struct tape *tape, size_t count)
+{
+    struct sample sample = sample_create(tape, count);
+    for (uint32_t k = 0; k < tape->input_count; k++)
+        for (size_t i = 0; i < count; i++) {
+            uint64_t bits = (uint64_t)g_rand_int(random) << 32;
+            plane_set(TYPE_F64, sample.planes[k], i, bits | g_rand_int(random));
+        }
+    return sample;
+}
+
 static void check_points(GRand *random, const struct tape *tape, size_t count)
 {
     struct sample sample = sample_random(random, tape, count);
     check_sample(&sample, false);
+    check_wide(&sample);
     sample_clear(&sample);
 }
 
@@ -256,12 +304,14 @@ static void rewritten_idioms_hold(void **state)
 {
     (void)state;
     static const char *const idioms[] = {
-        "x sqrt y sqrt -", "x y + sqrt x sqrt -", "x 3 / y %",        "x y 3 / %",
-        "x log y log -",   "x y + log x log -",   "x 3 pow x erf 1 +"};
+        "x sqrt y sqrt -",   "x y + sqrt x sqrt -", "x 3 / y %", "x y 3 / %",     "x log y log -",
+        "x y + log x log -", "x 3 pow x erf 1 +",   "1 x erf -", "x erf 1 -",     "x exp 1 -",
+        "1 x exp -",         "1 x exp +",           "1 x cos -", "x y / cos 1 -", "1 x + log",
+        "x y * 1 + log",     "x y rint pow"};
     g_autoptr(GRand) random = g_rand_new_with_seed(6);
     for (unsigned i = 0; i < scaled(2 * G_N_ELEMENTS(idioms)); i++) {
         struct tape *tape = tape_of_postfix(TYPE_F64, idioms[i % G_N_ELEMENTS(idioms)]);
-        check_points(random, tape, STRIP_POINTS);
+        check_points(random, tape, 100);
         tape_destroy(tape);
     }
     /* A subnormal tail, whose share of the radius must not underflow. */
@@ -282,7 +332,8 @@ static void erf_and_large_angles_are_precise(void **state)
         {"x neg erfc", 0.01, 24},    {"x erfc", 2.49, 2.51},      {"x sin", 0x1p40, 0x1p1023},
         {"x cos", 0x1p40, 0x1p99},   {"x neg tan", 1e13, 1e99},   {"x 3 * sin", 0x1p40, 0x1p900},
         {"x erfinv", 0x1p-60, 0.99}, {"x erfcinv", 1e-200, 0.99}, {"x neg normcdf", 0.01, 30},
-        {"x lgamma", 4, 1e100},
+        {"x lgamma", 4, 1e100},      {"x log1p", 0x1p-40, 8},     {"x j0", 0x1p-70, 2},
+        {"x y1", 0x1p-70, 0.5},
     };
     g_autoptr(GRand) random = g_rand_new_with_seed(7);
     for (unsigned n = 0; n < scaled(G_N_ELEMENTS(rows)); n++) {
@@ -330,58 +381,83 @@ static void sweeps_of_large_angles_hold(void **state)
     assert_outcomes(0.99);
 }
 
-static void check_magnified(GRand *random, struct tape *tape, double low, double high)
-{
-    struct sample sample = sample_random(random, tape, 16);
-    for (size_t i = 0; low < high && i < sample.count; i++)
-        plane_set(TYPE_F64, sample.planes[0], i,
-                  bits_of_double(g_rand_double_range(random, low, high)));
-    struct reference *reference = reference_create(tape, true);
-    struct evaluator *evaluator = evaluator_create(reference, isa_best());
-    enclosure_run(evaluator->magnified, sample_planes(&sample), sample.count);
-
-    struct error err;
-    uint32_t factor =
-        tape_add_constant(tape, TYPE_F64, bits_of_double(ldexp(1, MAGNIFICATION_BITS)));
-    struct node node = {OP_CONVERT, TYPE_F64, .operand_count = 1,
-                        .operands = {tape->outputs[0].node}};
-    tape_append(tape, node, &node.operands[0], &err);
-    node = (struct node){OP_MUL, .operand_count = 2, .operands = {node.operands[0], factor}};
-    tape_append(tape, node, &tape->outputs[0].node, &err);
-    tape->outputs[0].type = TYPE_F64;
-    struct reference *product = reference_create(tape, false);
-    struct evaluator *truth = evaluator_create(product, isa_best());
-    for (size_t lane = 0; lane < sample.count; lane++) {
-        struct ball ball = strip_get(enclosure_output(evaluator->magnified, 0), lane);
-        check_ball(ball, evaluator_start_exact(truth, sample_planes(&sample), lane), &sample, lane,
-                   0);
-        if (low < high)
-            assert_true(ball_is_plain(ball) && ball.radius <= fabs(ball.head) * 0x1p-65);
-    }
-    evaluator_destroy(truth);
-    evaluator_destroy(evaluator);
-    reference_destroy(product);
-    reference_destroy(reference);
-    sample_clear(&sample);
-    tape_destroy(tape);
-}
-
-static void magnified_programs_hold_and_keep_tiny_results_precise(void **state)
+/* Over all bit patterns, each result has the 64 bits that a verdict on f64 needs. */
+static void wide_balls_keep_the_digits_that_range_and_cancellation_take(void **state)
 {
     (void)state;
+    static const char *const rows[] = {
+        "x y /",
+        "x abs sqrt",
+        "x abs cbrt",
+        "x tanh",
+        "x erf",
+        "x sin 500 * erfc",
+        "x abs exp 1 + log",
+        "x y * x y / +",
+        "1 x cos - x x * /",
+        "x x sin - x x * x * /",
+        "1 x 1 + / 1 x / -",
+        "x x * 1 + sqrt x + log",
+        "x sinh x cosh /",
+        "x x * x + 1 + sin",
+        "x abs sqrt cos",
+        "x y / tan",
+        "1 x / 3 * y + sin",
+        "x 3 / y fmod",
+        "x 3 / dup floor - 1 +",
+        "x 7 / dup rint - 1 +",
+        "x 7 / dup ceil - x y / abs 1 min + 2 +",
+    };
     g_autoptr(GRand) random = g_rand_new_with_seed(5);
-    check_magnified(random, tape_of_postfix(TYPE_F64, "x exp"), -820, -600);
-    check_magnified(random, tape_of_postfix(TYPE_F64, "x x exp2 * 3 / neg"), -1100, -900);
-    check_magnified(random, tape_of_postfix(TYPE_F64, "x 0.3 * x +"), 0, 0x1p-1020);
-    for (unsigned round = 0; round < scaled(500); round++) {
-        struct tape *tape = random_tape(random, 1 + round % 6);
-        tape->outputs[0] = tape->outputs[tape->output_count - 1];
-        check_magnified(random, tape, 0, 0);
+    for (unsigned n = 0; n < scaled(G_N_ELEMENTS(rows)); n++) {
+        g_autoptr(Tape) tape = tape_of_postfix(TYPE_F64, rows[n % G_N_ELEMENTS(rows)]);
+        struct sample sample = sample_of_bit_patterns(random, tape, 100);
+        size_t precise = check_wide(&sample);
+        if (precise < 96)
+            fail_msg("%s is precise at only %zu points", rows[n % G_N_ELEMENTS(rows)], precise);
+        sample_clear(&sample);
     }
     assert_outcomes(0.8);
 }
 
-static void random_programs_hold_at_points_over_spans_and_magnified(void **state)
+/* The first program alone, which is all that a device has. */
+static void large_quotients_are_reduced(void **state)
+{
+    (void)state;
+    static const char *const rows[] = {"1 x / sin", "x y / cos", "x 3 / neg sin",
+                                       "x y / 1 x / - sin"};
+    g_autoptr(GRand) random = g_rand_new_with_seed(10);
+    for (unsigned n = 0; n < scaled(4 * G_N_ELEMENTS(rows)); n++) {
+        bool is_f64 = n / G_N_ELEMENTS(rows) % 2;
+        g_autoptr(Tape) tape =
+            tape_of_postfix(is_f64 ? TYPE_F64 : TYPE_F32, rows[n % G_N_ELEMENTS(rows)]);
+        struct sample sample = sample_create(tape, 64);
+        /* A strip with few large quotients takes them one at a time. */
+        int share = n / G_N_ELEMENTS(rows) / 2 % 2 ? 1 : 8, most = is_f64 ? 500 : 120;
+        for (uint32_t k = 0; k < tape->input_count; k++)
+            for (size_t i = 0; i < sample.count; i++) {
+                double size =
+                    exp2(g_rand_double_range(random, -most, most) * (i % share ? 0.01 : 1));
+                plane_set(tape->inputs[k].type, sample.planes[k], i,
+                          float_from_double(tape->inputs[k].type, i % 3 ? size : -size));
+            }
+        check_sample(&sample, false);
+        struct reference *reference = reference_create(tape, is_f64);
+        struct evaluator *evaluator = evaluator_create(reference, isa_best());
+        enclosure_run(evaluator->first, sample_planes(&sample), sample.count);
+        for (size_t i = 0; i < sample.count; i++) {
+            struct ball ball = strip_get(enclosure_output(evaluator->first, 0), i);
+            assert_true(!ball_is_absent(ball) &&
+                        (ball_is_far(ball) || ball.radius < (is_f64 ? 0x1p-75 : 0x1p-35)));
+        }
+        evaluator_destroy(evaluator);
+        reference_destroy(reference);
+        sample_clear(&sample);
+    }
+    assert_outcomes(0.99);
+}
+
+static void random_programs_hold_at_points_and_over_spans(void **state)
 {
     (void)state;
     g_autoptr(GRand) random = g_rand_new_with_seed(9);
@@ -394,7 +470,7 @@ static void random_programs_hold_at_points_over_spans_and_magnified(void **state
         check_points(random, tape, 12);
         for (int i = 0; i < 3; i++)
             check_span(random, tape);
-        check_magnified(random, tape, 0, 0);
+        tape_destroy(tape);
     }
     assert_outcomes(0.8);
 }
@@ -430,8 +506,9 @@ int main(void)
         cmocka_unit_test(rewritten_idioms_hold),
         cmocka_unit_test(erf_and_large_angles_are_precise),
         cmocka_unit_test(sweeps_of_large_angles_hold),
-        cmocka_unit_test(magnified_programs_hold_and_keep_tiny_results_precise),
-        cmocka_unit_test(random_programs_hold_at_points_over_spans_and_magnified),
+        cmocka_unit_test(wide_balls_keep_the_digits_that_range_and_cancellation_take),
+        cmocka_unit_test(large_quotients_are_reduced),
+        cmocka_unit_test(random_programs_hold_at_points_and_over_spans),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
