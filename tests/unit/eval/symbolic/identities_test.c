@@ -35,6 +35,7 @@ static const struct {
     {"x y * log x log - y log -", 0},
     {"x y / log x log - y log +", 0},
     {"x dup * log x log 2 * -", 0},
+    {"x dup * sqrt x log", 0.5}, /* the second output lets x be assumed positive */
     {"10 y floor pow log10 floor", 3},
     {"y exp2 log 2 log /", 3},
     {"y log10 exp10 y log2 exp2 +", 6},
