@@ -18,7 +18,7 @@ struct definition {
     enum op op;
     const char *value;  /* NULL for an op that polynomial.h has */
     const char *domain; /* NULL for all finite operands; r is the op's result */
-    enum op inner;      /* if not OP_INPUT, this defines op(inner(x)), and y is inner(x) */
+    enum op inner;      /* if not OP_INPUT, this defines op(inner(x)) or op(inner(x, y)) */
     bool needs_positive_x;
 };
 
@@ -61,6 +61,9 @@ static const struct definition definitions[] = {
     {OP_COS, "sqrt(1 - x * x)", "abs(x) < 1", .inner = OP_ASIN},
     {OP_SIN, "x / sqrt(1 + x * x)", .inner = OP_ATAN},
     {OP_COS, "1 / sqrt(1 + x * x)", .inner = OP_ATAN},
+    {OP_SIN, "x / hypot(x, y)", "abs(x) + abs(y) > 0", .inner = OP_ATAN2},
+    {OP_COS, "y / hypot(x, y)", "abs(x) + abs(y) > 0", .inner = OP_ATAN2},
+    {OP_TAN, "x / y", "abs(y) > 0", .inner = OP_ATAN2},
 
     {.op = OP_ADD},
     {.op = OP_SUB},
@@ -167,7 +170,7 @@ static const struct polynomial *form_by_formula(const struct analysis *analysis,
         else if (node->immediate == NAME_PI)
             forms[i] = polynomial_of_given(analysis->algebra, NO_NODE, false);
         else
-            forms[i] = x[node->immediate];
+            forms[i] = node->immediate <= NAME_Y ? x[node->immediate] : NULL;
     }
     return forms[formula->outputs[0].node];
 }
@@ -268,14 +271,14 @@ static void analyse_node(const struct analysis *analysis, uint32_t index)
     const struct definition *definition = definition_of_node(analysis, node);
     algebra_start_step(analysis->algebra);
     if (definition) {
+        /* An inner op comes after its operands, so that the guard has its domain too. */
         bool is_pair = definition->inner != OP_INPUT;
-        fact->source_count = is_pair ? 2 : node->operand_count;
+        const struct node *taker = is_pair ? &nodes[node->operands[0]] : node;
+        fact->source_count = taker->operand_count + is_pair;
         const struct polynomial *operands[3] = {0};
         fact->is_inexact = !is_exact_step(analysis, node, definition);
         for (unsigned k = 0; k < fact->source_count; k++) {
-            uint32_t source = !is_pair ? node->operands[k]
-                              : k == 0 ? nodes[node->operands[0]].operands[0]
-                                       : node->operands[0];
+            uint32_t source = k < taker->operand_count ? taker->operands[k] : node->operands[0];
             fact->sources[k] = source;
             operands[k] = analysis->facts[source].form;
             fact->is_inexact |= analysis->facts[source].is_inexact;
@@ -362,7 +365,7 @@ static uint32_t append_guard(const struct tape_map *map, uint32_t self)
         return guard;
     uint32_t inputs[NAME_COUNT] = {0};
     inputs[NAME_X] = convert(tape, TYPE_F64, map->moved[fact->sources[0]]);
-    inputs[NAME_Y] = convert(tape, TYPE_F64, map->moved[fact->sources[fact->source_count - 1]]);
+    inputs[NAME_Y] = convert(tape, TYPE_F64, map->moved[fact->sources[fact->source_count > 1]]);
     inputs[NAME_R] = convert(tape, TYPE_F64, self);
     const struct tape *domain = formula_of(analysis, fact->definition->domain);
     g_autofree uint32_t *moved = tape_map_nodes(tape, domain, append_formula_node, inputs);

@@ -28,6 +28,8 @@ static const struct {
     {"x asin sin x acos cos + x atan tan +", 1.5},
     {"x asin cos 2 pow x acos sin 2 pow +", 1.5},
     {"x atan sin x atan cos /", 0.5},
+    {"x y atan2 sin x y hypot * x y atan2 cos x y hypot * +", 3.5},
+    {"x y atan2 tan y *", 0.5},
     {"x log exp x -", 0},
     {"x expm1 log1p", 0.5},
     {"x exp y exp * x y + exp -", 0},
