@@ -33,7 +33,8 @@ PORTABLE struct i128 i128_add(struct i128 a, struct i128 b)
 
 PORTABLE struct i128 i128_sub(struct i128 a, struct i128 b)
 {
-    return i128_of_parts(a.high - b.high - (a.low < b.low ? 1 : 0), a.low - b.low);
+    /* The borrow comes first, since the widest product's ends are nearly 2^127 apart. */
+    return i128_of_parts(a.high - (a.low < b.low ? 1 : 0) - b.high, a.low - b.low);
 }
 
 /* The product must fit. */
