@@ -67,11 +67,13 @@ struct reference *reference_create(const struct tape *tape, bool needs_f64)
     g_autoptr(Tape) shared = tape_share(hoisted ? hoisted : lowered);
     reference->tape = tape_apply_identities(shared);
     reference->first = program_create(reference->tape, needs_f64);
-    if (covariance_may_help(reference->tape) ||
-        (!needs_f64 && gains_from_second_tier(reference->tape)))
+    bool is_long = covariance_may_help(reference->tape);
+    bool has_better_rules = !needs_f64 && gains_from_second_tier(reference->tape);
+    if (is_long || has_better_rules) {
         reference->second = program_create(reference->tape, true);
-    if (reference->second)
-        reference->second->tracks_covariance = covariance_may_help(reference->tape);
+        reference->second->tracks_covariance = is_long;
+        reference->second->tries_without_it = has_better_rules;
+    }
     reference->may_be_unfinished =
         reference->first->tape && tape_may_be_unfinished(reference->first->tape);
     return reference;

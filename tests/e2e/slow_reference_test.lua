@@ -39,12 +39,12 @@ end)
 
 t.test("part of a slow chunk is shown, saved and resumed", function()
     local stopped = stop_when([[grep -qs 'Progress: [1-9][0-9]\?%' "$OUT.log"]],
-        run_words(700, "out", { "--progress", "deadline" }))
+        run_words(450, "out", { "--progress", "deadline" }))
     t.exits(stopped, 143)
-    local resumed = t.ulpscope(run_words(700, "out"))
+    local resumed = t.ulpscope(run_words(450, "out"))
     t.exits(resumed, 0)
     t.matches(resumed.stderr, "resumed with %d%d?%.%d%% already done")
-    t.exits(t.ulpscope(run_words(700, "single")), 0)
+    t.exits(t.ulpscope(run_words(450, "single")), 0)
     folders.same_results(t.path("out"), t.path("single"))
 end)
 

@@ -399,8 +399,8 @@ static void run_straight(struct enclosure *enclosure, size_t count)
             execute(enclosure, enclosure->program->instructions[i], count);
 }
 
-void enclosure_run_except(struct enclosure *enclosure, const void *const *input_planes,
-                          size_t count, const uint8_t *is_skipped)
+static void run_once(struct enclosure *enclosure, const void *const *input_planes, size_t count,
+                     const uint8_t *is_skipped)
 {
     const struct tape *tape = enclosure->program->tape;
     const void *planes[TAPE_MAX_INPUTS];
@@ -415,6 +415,36 @@ void enclosure_run_except(struct enclosure *enclosure, const void *const *input_
                     is_skipped ? is_skipped + first : NULL);
     }
     enclosure->input_planes = NULL;
+}
+
+/* Whether the wanted outputs have the digits that a table shows of an f32, in all but so few lanes
+ * that MPFR would cost less than another run. */
+static bool has_enough_digits(const struct enclosure *enclosure, size_t count)
+{
+    size_t lacking = 0;
+    for (size_t lane = 0; lane < count; lane++) {
+        bool lacks = false;
+        for (uint32_t k = 0; k < enclosure->program->output_count; k++) {
+            struct ball ball = strip_get(enclosure_output(enclosure, k), lane);
+            lacks |= !(enclosure->unwanted_outputs >> k & 1) &&
+                     (ball_is(ball, ABSENT_UNKNOWN) || ball.radius > fabs(ball.head) * 0x1p-42);
+        }
+        lacking += lacks;
+    }
+    return lacking <= count / 16;
+}
+
+void enclosure_run_except(struct enclosure *enclosure, const void *const *input_planes,
+                          size_t count, const uint8_t *is_skipped)
+{
+    if (enclosure->covariance && enclosure->program->tries_without_it) {
+        struct covariance *covariance = g_steal_pointer(&enclosure->covariance);
+        run_once(enclosure, input_planes, count, is_skipped);
+        enclosure->covariance = covariance;
+        if (has_enough_digits(enclosure, count))
+            return;
+    }
+    run_once(enclosure, input_planes, count, is_skipped);
 }
 
 void enclosure_run(struct enclosure *enclosure, const void *const *input_planes, size_t count)

@@ -452,6 +452,7 @@ static struct ball_program *assemble(struct tape *tape, bool is_precise)
         g_malloc0(sizeof *program + rewritten->node_count * sizeof(struct instruction));
     program->register_count = tape_assign_registers(rewritten, registers);
     program->instruction_count = rewritten->node_count;
+    program->output_count = rewritten->output_count;
     for (uint32_t i = 0; i < rewritten->node_count; i++)
         program->instructions[i] = instruction_of(rewritten, i, registers, is_precise);
     mark_needs(rewritten, program);

@@ -55,7 +55,10 @@ static bool compare_float_bounds(struct point_comparison *cmp, enum type type,
     bool matches = got == low || (isnan(got) && isnan(low));
     double normal = ldexp(1, float_min_exponent(type));
 
-    cmp->is_undecided = !is_one_value && (!is_finite || (low <= got && got <= high));
+    /* A NaN matches no number, whichever that is. */
+    bool is_stray_nan = isnan(got) && !isnan(low) && !isnan(high);
+    cmp->is_undecided =
+        !is_one_value && !is_stray_nan && (!is_finite || (low <= got && got <= high));
     cmp->mismatch = !matches && !(is_finite && isfinite(got));
     cmp->differs = !matches && !cmp->mismatch;
     cmp->got_zero = got == 0 && is_finite;
@@ -203,12 +206,16 @@ static void escalate(struct judge *judge, const struct row_strip *strip, const s
         run_wide_tier(judge, strip, lanes, count, verdicts);
         count = record_decided(judge, verdicts, lanes, count);
     }
+    unsigned failures = 0;
     for (size_t i = 0; i < count; i++) {
         struct verdict verdict = {.counts = COUNTED(COUNT_UNRESOLVED)};
-        if (!judge_config_is_stopped(judge->config))
-            verdict = decide_with_mpfr(
-                evaluator_start_exact(strip->evaluator, strip->baseline_inputs, lanes[i]),
-                row_strip_observation(strip, lanes[i]), strip->criteria);
+        if (!judge_config_is_stopped(judge->config)) {
+            struct exact *point =
+                evaluator_start_exact(strip->evaluator, strip->baseline_inputs, lanes[i]);
+            exact_share_failures(point, &failures);
+            verdict =
+                decide_with_mpfr(point, row_strip_observation(strip, lanes[i]), strip->criteria);
+        }
         verdicts_set(&judge->verdicts, lanes[i], verdict);
     }
 }
