@@ -1,5 +1,5 @@
 -- The groups in which an enclosure of each step says too little: exact values in disguise, and long
--- loops.
+-- loops. Their times are CPU seconds.
 local t = require "harness"
 local timing = require "timing"
 
@@ -7,7 +7,9 @@ local reference = {}
 
 local function run(expression, domain)
     local path = timing.scenario({ { "one", expression, domain } })
-    return timing.run(path, { "-t", "cpu", "--no-images", "--threads", 1 })
+    local result = timing.run(path, { "-t", "cpu", "--no-images" })
+    result.seconds = result.cpu_seconds
+    return result
 end
 
 local function notes_of(result)

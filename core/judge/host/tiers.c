@@ -244,10 +244,12 @@ void row_strip_narrow_errors(struct judge *judge, const struct row_strip *strip,
     double ulp_threshold = threshold_ulp(threshold, strip->points->first + strip->offset);
     uint16_t lanes[STRIP_POINTS];
     size_t count = 0;
+    /* An error that has 12 digits already has enough. */
     for (size_t i = 0; i < strip->count; i++)
-        if (v->ulp_slack[i] > 0 && (fabs(v->signed_ulp[i]) + v->ulp_slack[i] >= ulp_threshold ||
-                                    v->abs[i] + v->abs_slack[i] > threshold->abs_to_beat ||
-                                    v->rel[i] + v->rel_slack[i] > threshold->rel_to_beat))
+        if (v->ulp_slack[i] > fabs(v->signed_ulp[i]) * 0x1p-40 &&
+            (fabs(v->signed_ulp[i]) + v->ulp_slack[i] >= ulp_threshold ||
+             v->abs[i] + v->abs_slack[i] > threshold->abs_to_beat ||
+             v->rel[i] + v->rel_slack[i] > threshold->rel_to_beat))
             lanes[count++] = (uint16_t)i;
     if (count == 0)
         return;
