@@ -97,6 +97,16 @@ PORTABLE bool ball_is_sharp(struct ball a)
 PORTABLE_RARE struct verdict judge_extreme(struct criteria c, struct ball exact, double got,
                                            double most_ulp)
 {
+    /* From an exact zero, each error is the result times a power of two, and may be just 2^1024. */
+    if (ball_is_zero(exact) && got != 0 && fabs(got) < UNBOUNDED) {
+        struct errors errors = {got * 0x1p1022 * 0x1p52, 0.0, fabs(got), 0.0,
+                                fabs(got) * 0x1p1022,    0.0};
+        struct point_comparison from_zero = {false};
+        from_zero.is_undecided = fabs(errors.signed_ulp) > most_ulp;
+        from_zero.differs = true;
+        from_zero.errors = errors;
+        return verdict_of(c, from_zero);
+    }
     double binade = binade_of(exact);
     int twos = range_shift(binade);
     struct ball shifted = exact;

@@ -65,6 +65,14 @@ t.test("a hidden zero has no sign, and is not unresolved", function()
     t.cells(row, { status = "pass", zero_sign = 0, unresolved = 0 })
 end)
 
+t.test("an error of 2^1024 ULP from a zero in disguise needs no MPFR", function()
+    local run = t.run_scenario([[case "c" { expr = function(x) return sqrt(x) * sqrt(x) - x end,
+        domain = { x = range(f64, 4.1, 7.9, 1000) } }]], { "-t", "ieee", "--no-images" })
+    -- One ULP of these x is 2^-50, and the least f64 is 2^-1074.
+    t.cells(run.summary[1], { max_ulp = "inf", max_abs = "8.88178e-16", unresolved = 0 })
+    t.matches(t.read(run.out .. "/run.json"), '"slow_points": 0,')
+end)
+
 t.test("an integer in disguise is decided, by run and by explain", function()
     local scenario = [[case "c" { expr = function(x) return floor(log10(pow(10, floor(x)))) end,
         domain = { x = range(f32, -30, 30, 600) } }]]

@@ -15,7 +15,8 @@ enum {
      * open. Each doubling takes it twice as far, at four to eight times the cost. */
     COSTLY_PRECISION_BITS = 1024,
     MOST_LOOP_WORK = 1 << 21,
-    /* See exact_share_failures. Rationals and logarithms have had their turn at this precision. */
+    /* See struct exact_neighbours. Rationals and logarithms have had their turn at this precision.
+     */
     MOST_FAILURES = 2,
     BRIEF_PRECISION_BITS = 256,
     /* Up to this, a point that is still vague there is tried by algebra. Above it, or with a loop,
@@ -31,7 +32,7 @@ struct exact {
     /* Whether it left open how an output rounds, other than by nearing zero. */
     bool is_vague;
     mpfr_prec_t bits_for_zero; /* that would show an output to round to zero; 0 if none may */
-    unsigned *failures;
+    struct exact_neighbours *neighbours; /* may be NULL */
     struct scratch scratch;
     struct evaluation *general;    /* created on first use */
     struct tape *folded;           /* NULL, or the tape for this point alone */
@@ -82,13 +83,15 @@ void exact_start(struct exact *exact, const uint64_t *input_bits)
     drop_folded(exact);
     for (uint32_t i = 0; i < exact->tape->input_count; i++)
         exact->input_bits[i] = input_bits[i];
-    exact->failures = NULL;
+    exact->neighbours = NULL;
     start_pass(exact, LOWEST_PRECISION_BITS);
 }
 
-void exact_share_failures(struct exact *exact, unsigned *failures)
+void exact_join(struct exact *exact, struct exact_neighbours *neighbours)
 {
-    exact->failures = failures;
+    exact->neighbours = neighbours;
+    if (neighbours->loop_bits > 0 && neighbours->failures < MOST_FAILURES)
+        start_pass(exact, neighbours->loop_bits);
 }
 
 /* Twice as many bits, unless this pass has shown how many are needed. A chaotic loop loses them at
@@ -115,7 +118,7 @@ static void fold_point(struct exact *exact)
 
 static bool has_failed_enough(const struct exact *exact)
 {
-    return exact->failures && *exact->failures >= MOST_FAILURES;
+    return exact->neighbours && exact->neighbours->failures >= MOST_FAILURES;
 }
 
 bool exact_refine(struct exact *exact)
@@ -123,9 +126,9 @@ bool exact_refine(struct exact *exact)
     if (exact->was_asked && !exact->can_improve)
         return false;
     if (exact->scratch.precision_bits == HIGHEST_PRECISION_BITS) {
-        if (exact->failures && exact->is_vague)
-            ++*exact->failures;
-        exact->failures = NULL;
+        if (exact->neighbours && exact->is_vague)
+            exact->neighbours->failures++;
+        exact->neighbours = NULL;
         return false;
     }
     mpfr_prec_t bits = exact->scratch.precision_bits, next = next_precision(exact);
@@ -134,6 +137,9 @@ bool exact_refine(struct exact *exact)
         return false;
     if (exact->is_vague && bits == BRIEF_PRECISION_BITS && exact->is_short)
         fold_point(exact);
+    if (exact->neighbours && exact->neighbours->loop_bits == 0 && next > 2 * bits &&
+        exact->bits_for_zero == 0)
+        exact->neighbours->loop_bits = next;
     start_pass(exact, next);
     return true;
 }

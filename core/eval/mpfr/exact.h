@@ -38,11 +38,17 @@ void exact_destroy(struct exact *exact);
 /* Moves to a point, at the lowest precision. Nodes are evaluated when an output needs them. */
 void exact_start(struct exact *exact, const uint64_t *input_bits);
 
-/* Counts in *failures, which neighbouring points share, whether the highest precision leaves this
- * point without a value to judge by, as it does at a step that is met exactly. After two such
- * points, the others that are in that state get only a low precision. The count must start from 0
- * at a fixed place in the domain, so that no result depends on threads or shards. */
-void exact_share_failures(struct exact *exact, unsigned *failures);
+/* What points have shown of the precision that the next will need. It must start as zeros at a
+ * fixed place in the domain, so that no result depends on threads or shards. */
+struct exact_neighbours {
+    /* Of those where the highest precision left open how the value rounds, as at a step that is met
+     * exactly. After two, the others that are in that state get only a low precision. */
+    unsigned failures;
+    long loop_bits; /* that the first chaotic loop asked for, and with which the others start */
+};
+
+/* Lets a point that has just been started learn from its neighbours, and add to what they know. */
+void exact_join(struct exact *exact, struct exact_neighbours *neighbours);
 
 /* Raises the precision. False at its limit, or where more could not help. */
 bool exact_refine(struct exact *exact);

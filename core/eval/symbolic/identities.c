@@ -353,7 +353,9 @@ static uint32_t append_guard(const struct tape_map *map, uint32_t self)
         if (fact->form && atom == 0)
             return NO_NODE;
         uint32_t value = convert(tape, TYPE_F64, self);
-        uint32_t is_finite = with_number(tape, OP_LT, unary(tape, OP_ABS, value), INFINITY);
+        uint32_t is_nan = unary(tape, OP_ISNAN, value);
+        uint32_t is_finite =
+            unary(tape, OP_NOT, binary(tape, OP_OR, is_nan, unary(tape, OP_ISINF, value)));
         return atom && algebra_atom(analysis->algebra, atom)->is_assumed_positive
                    ? both(tape, is_finite, with_number(tape, OP_GT, value, 0))
                    : is_finite;

@@ -63,7 +63,7 @@ static void describe_baseline(const struct judge_config *config, const struct ro
                               const struct strip *exact, struct point_result *const *lines)
 {
     bool needs_sign = needs_zero_sign(config, strip->output);
-    unsigned failures = 0;
+    struct exact_neighbours neighbours = {0};
     const uint8_t *undefined = strip->points->undefined[strip->output];
     for (size_t i = 0; i < strip->count && !judge_config_is_stopped(config); i++) {
         if ((undefined && undefined[i]) ||
@@ -72,7 +72,7 @@ static void describe_baseline(const struct judge_config *config, const struct ro
         if (describe_ball(strip->type, strip_get(exact, i), lines[i]))
             continue;
         struct exact *point = evaluator_start_exact(strip->evaluator, strip->baseline_inputs, i);
-        exact_share_failures(point, &failures);
+        exact_join(point, &neighbours);
         describe_exactly(point, row_strip_observation(strip, i), needs_sign, lines[i]);
     }
 }

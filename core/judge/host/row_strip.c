@@ -130,9 +130,9 @@ void spec_checker_note_ops(const struct spec_checker *checker, size_t row,
             *chunk = chunk_with_unpromised(*chunk, last = spec_row->ops[i]);
 }
 
-static uint64_t exclusion_with_mpfr(struct exact *exact, unsigned *failures)
+static uint64_t exclusion_with_mpfr(struct exact *exact, struct exact_neighbours *neighbours)
 {
-    exact_share_failures(exact, failures);
+    exact_join(exact, neighbours);
     do {
         struct exact_value value = exact_value(exact, 0, TYPE_BOOL);
         if (value.state == EXACT_UNDEFINED)
@@ -151,12 +151,12 @@ static void exclude_by_only(const struct judge_config *config, struct judge_vari
     input_planes_from(points, variant->spec->only, offset, inputs);
     evaluator_run(variant->only, inputs, count, NULL, config->stop);
     const struct strip *conditions = enclosure_output(variant->only->first, 0);
-    unsigned failures = 0;
+    struct exact_neighbours neighbours = {0};
     for (size_t i = 0; i < count; i++) {
         struct ball condition = strip_get(conditions, i);
         variant->exclusions[offset + i] =
             ball_is(condition, ABSENT_UNKNOWN) && !judge_config_is_stopped(config)
-                ? exclusion_with_mpfr(evaluator_start_exact(variant->only, inputs, i), &failures)
+                ? exclusion_with_mpfr(evaluator_start_exact(variant->only, inputs, i), &neighbours)
                 : exclusion_of_condition(condition);
     }
 }

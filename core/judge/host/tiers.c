@@ -206,13 +206,13 @@ static void escalate(struct judge *judge, const struct row_strip *strip, const s
         run_wide_tier(judge, strip, lanes, count, verdicts);
         count = record_decided(judge, verdicts, lanes, count);
     }
-    unsigned failures = 0;
+    struct exact_neighbours neighbours = {0};
     for (size_t i = 0; i < count; i++) {
         struct verdict verdict = {.counts = COUNTED(COUNT_UNRESOLVED)};
         if (!judge_config_is_stopped(judge->config)) {
             struct exact *point =
                 evaluator_start_exact(strip->evaluator, strip->baseline_inputs, lanes[i]);
-            exact_share_failures(point, &failures);
+            exact_join(point, &neighbours);
             verdict =
                 decide_with_mpfr(point, row_strip_observation(strip, lanes[i]), strip->criteria);
         }

@@ -168,8 +168,12 @@ static void a_chaotic_loop_goes_straight_to_its_precision(void **state G_GNUC_UN
     g_autoptr(Tape) tape = tape_create();
     tape_add_output(tape, "v", logistic_map(tape, number(tape, TYPE_F64, 0.3), 3.9, 2000));
     struct exact *exact = exact_create(tape);
-    exact_start(exact, NULL);
-    assert_int_equal(passes_until_settled(exact, TYPE_F32), 2);
+    struct exact_neighbours neighbours = {0};
+    for (unsigned passes = 2; passes > 0; passes--) {
+        exact_start(exact, NULL);
+        exact_join(exact, &neighbours);
+        assert_int_equal(passes_until_settled(exact, TYPE_F32), passes);
+    }
     assert_in_range(mpfr_get_prec(lower(exact_interval(exact, 0))), 1400, 2600);
     exact_destroy(exact);
 }
@@ -190,14 +194,14 @@ static void undecidable_neighbours_are_soon_given_up(void **state G_GNUC_UNUSED)
     g_autoptr(Tape) step = tape_of_postfix(TYPE_F64, "1 asin 0 acos / floor");
     g_autoptr(Tape) zero = tape_of_postfix(TYPE_F64, "1 asin 0 acos -");
     struct exact *of_step = exact_create(step), *of_zero = exact_create(zero);
-    unsigned failures = 0;
+    struct exact_neighbours neighbours = {0};
     for (int point = 0; point < 4; point++) {
         exact_start(of_step, NULL);
-        exact_share_failures(of_step, &failures);
+        exact_join(of_step, &neighbours);
         assert_int_equal(passes_until_settled(of_step, TYPE_F64), point < 2 ? 6 : 2);
     }
     exact_start(of_zero, NULL);
-    exact_share_failures(of_zero, &failures);
+    exact_join(of_zero, &neighbours);
     assert_int_equal(passes_until_settled(of_zero, TYPE_F64), 4);
     exact_start(of_step, NULL);
     assert_int_equal(passes_until_settled(of_step, TYPE_F64), 6);
