@@ -266,10 +266,10 @@ static struct exact_bounds bounds_of(const struct interval *x, long lower_expone
     /* An error under half the least double counts as 0, since no precision could prove it 0. */
     if (high.exponent < DBL_MIN_EXP - DBL_MANT_DIG - 1)
         return (struct exact_bounds){0, 0};
-    /* Nor could any tell an error of 2^1024 from one just below it. */
-    double least = leading_bits_to_odd(low);
-    return least == DBL_MAX ? (struct exact_bounds){INFINITY, INFINITY}
-                            : (struct exact_bounds){least, leading_bits_to_odd(high)};
+    /* Nor could any tell an error of 2^1024 from one that agrees with it to 80 bits. */
+    if (low.exponent == DBL_MAX_EXP - 1 && ~low.significand >> 48 == 0)
+        return (struct exact_bounds){INFINITY, INFINITY};
+    return (struct exact_bounds){leading_bits_to_odd(low), leading_bits_to_odd(high)};
 }
 
 static void divide_exactly(struct interval *relative, mpq_srcptr value, const struct interval *got)
