@@ -417,17 +417,16 @@ static void run_once(struct enclosure *enclosure, const void *const *input_plane
     enclosure->input_planes = NULL;
 }
 
-/* Whether the wanted outputs have the digits that a table shows of an f32, in all but so few lanes
- * that MPFR would cost less than another run. */
-static bool has_enough_digits(const struct enclosure *enclosure, size_t count)
+bool enclosure_has_digits(const struct enclosure *enclosure, size_t count, enum type type)
 {
+    double most_radius = pow(10, -exact_digits(type)) / 4;
     size_t lacking = 0;
     for (size_t lane = 0; lane < count; lane++) {
         bool lacks = false;
         for (uint32_t k = 0; k < enclosure->program->output_count; k++) {
             struct ball ball = strip_get(enclosure_output(enclosure, k), lane);
             lacks |= !(enclosure->unwanted_outputs >> k & 1) &&
-                     (ball_is(ball, ABSENT_UNKNOWN) || ball.radius > fabs(ball.head) * 0x1p-42);
+                     (ball_is(ball, ABSENT_UNKNOWN) || ball.radius > fabs(ball.head) * most_radius);
         }
         lacking += lacks;
     }
@@ -441,7 +440,7 @@ void enclosure_run_except(struct enclosure *enclosure, const void *const *input_
         struct covariance *covariance = g_steal_pointer(&enclosure->covariance);
         run_once(enclosure, input_planes, count, is_skipped);
         enclosure->covariance = covariance;
-        if (has_enough_digits(enclosure, count))
+        if (enclosure_has_digits(enclosure, count, TYPE_F32))
             return;
     }
     run_once(enclosure, input_planes, count, is_skipped);

@@ -34,6 +34,10 @@ void enclosure_run_span(struct enclosure *enclosure, const struct ball *inputs,
 /* Valid until the next run. */
 const struct strip *enclosure_output(const struct enclosure *enclosure, uint32_t output);
 
+/* Whether the valid outputs have the digits that a table shows of this type, in all but so few
+ * lanes that MPFR would cost less than another run. */
+bool enclosure_has_digits(const struct enclosure *enclosure, size_t count, enum type type);
+
 /* These two are for a program with regions. Each output of a lane is ABSENT_UNFINISHED or
  * ABSENT_UNKNOWN if its ending is so. */
 enum ending enclosure_ending(const struct enclosure *enclosure, size_t lane);
