@@ -336,7 +336,7 @@ static struct tape *rewrite_for_rules(const struct tape *tape, bool is_precise)
     constants[NAME_NAN] = number(copy, TYPE_F64, NAN);
     constants[NAME_PI] = irrational(copy, M_PI, 0x1.1a62633145c07p-53, 0x1p-108);
     constants[NAME_LN2] = irrational(copy, LN_2, LN_2_TAIL, 0x1p-110);
-    constants[NAME_LN10] = irrational(copy, LN_10, -0x1.f48ad494ea3e9p-53, 0x1p-106);
+    constants[NAME_LN10] = irrational(copy, LN_10, LN_10_TAIL, 0x1p-106);
     constants[NAME_EULER] =
         irrational(copy, 0x1.2788cfc6fb619p-1, -0x1.6cb90701fbfabp-58, 0x1p-111);
     constants[NAME_ANY] = any_within(copy, 1);

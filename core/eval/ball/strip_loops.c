@@ -187,7 +187,7 @@ PORTABLE bool are_large_f32s(struct operands o)
 PORTABLE void reduce_large_f32s(enum op op, struct operands o, struct strip *angles)
 {
     double step = power_of_two(ilogb(o.a->head[0]) - 23);
-    struct ball turn = turns_of(step);
+    struct ball turn = turns_of(window_of(step));
     double lead = op == OP_COS ? 0.5 : 0.0;
     /* Under 2^24 steps of at most a turn: the low parts lose under 2^-76 half turns. */
     double floor_radius = turn.radius * 0x1p25 + 0x1p-74;
@@ -203,13 +203,21 @@ PORTABLE void reduce_large_f32s(enum op op, struct operands o, struct strip *ang
     }
 }
 
-PORTABLE void reduce_angles(struct operands o, bool has_tails, struct strip *angles)
+/* The digits are fetched first, since a loop that reads a table does not vectorise. */
+static void add_turns(const double *angles, size_t count, struct strip *turns)
 {
+    _Alignas(64) double scaled[STRIP_POINTS], digits[WINDOW_DIGITS][STRIP_POINTS];
+    for (size_t i = 0; i < count; i++) {
+        struct digit_window window = window_of(angles[i]);
+        scaled[i] = window.scaled;
+        for (int k = 0; k < WINDOW_DIGITS; k++)
+            digits[k][i] = window.digits[k];
+    }
 #pragma GCC ivdep
-    for (size_t i = 0; i < o.count; i++) {
-        struct ball a = strip_get(o.a, i);
-        bool is_large = ball_is_plain(a) & (fabs(a.head) >= LEAST_LARGE_ANGLE);
-        strip_set(angles, i, ball_select(is_large, reduced_angle(a, has_tails), a));
+    for (size_t i = 0; i < count; i++) {
+        struct digit_window window = {
+            scaled[i], {digits[0][i], digits[1][i], digits[2][i], digits[3][i], digits[4][i]}};
+        strip_set(turns, i, ball_add(strip_get(turns, i), turns_of(window)));
     }
 }
 
@@ -219,14 +227,21 @@ static const struct strip *reduce_large_angles(struct operands o, struct strip *
     uint64_t large = 0, tails = 0;
     for (size_t i = 0; i < o.count; i++) {
         large += fabs(o.a->head[i]) >= LEAST_LARGE_ANGLE ? 1 : 0;
-        tails += o.a->tail[i] != 0 ? 1 : 0;
+        tails += (o.a->tail[i] != 0) & (fabs(o.a->head[i]) < UNBOUNDED) ? 1 : 0;
     }
     if (large * 8 < o.count)
         return o.a;
+    fill(ball_exact(0.0), o.count, angles);
+    add_turns(o.a->head, o.count, angles);
     if (tails > 0)
-        reduce_angles(o, true, angles);
-    else
-        reduce_angles(o, false, angles);
+        add_turns(o.a->tail, o.count, angles);
+#pragma GCC ivdep
+    for (size_t i = 0; i < o.count; i++) {
+        struct ball a = strip_get(o.a, i);
+        struct ball reduced = ball_widen(angle_of_turns(strip_get(angles, i)), a.radius);
+        bool is_large = ball_is_plain(a) & (fabs(a.head) >= LEAST_LARGE_ANGLE);
+        strip_set(angles, i, ball_select(is_large, reduced, a));
+    }
     return angles;
 }
 

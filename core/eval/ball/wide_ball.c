@@ -221,13 +221,6 @@ static struct ball leading_ball(const struct wide_ball *x, long exponent)
     return ball;
 }
 
-/* The logarithm of the magnitude of a plain ball times 2^exponent. */
-static struct ball log_size(struct ball a, long exponent)
-{
-    double twos = (double)exponent * LN_2;
-    return ball_add(ball_log_size(a), ball_of(twos, 0.0, fabs(twos) * 0x1p-52));
-}
-
 struct scaled_ball wide_leading(const struct wide_ball *x)
 {
     if (wide_is_zero(x))
@@ -241,32 +234,9 @@ struct scaled_ball wide_leading(const struct wide_ball *x)
         exponent = MAX(wide_ceiling(x) + exp_bound(x->shift).exponent, -MOST_EXPONENT);
         return (struct scaled_ball){ball_of(0.0, 0.0, 1.0), exponent};
     }
-    struct ball logarithm = ball_add(log_size(ball, exponent), ball_exact(x->shift));
+    struct ball logarithm =
+        ball_add(scaled_ball_log_size((struct scaled_ball){ball, exponent}), ball_exact(x->shift));
     return (struct scaled_ball){ball_of_log(ball.head, logarithm), 0};
-}
-
-struct ball scaled_ball_over(struct scaled_ball a, long exponent)
-{
-    struct ball ball = a.ball;
-    long twos = a.exponent - exponent;
-    if (twos == 0 || ball_is_special(ball))
-        return ball;
-    if (ball_is_far(ball))
-        return fabs(ball.tail) == ENDLESS_LOG ? ball : ball_of_log(ball.head, log_size(ball, twos));
-    long top = (long)exponent_of(greater(fabs(ball.head), ball.radius)) + twos;
-    if (top < -880 && top > -1075 && ball_is_double(ball) &&
-        ldexp(ldexp(ball.head, (int)twos), (int)-twos) == ball.head)
-        return ball_exact(ldexp(ball.head, (int)twos));
-    if (top > 1023 || top < -880) {
-        if (ball_spread(ball) < fabs(ball.head) * 0.5)
-            return ball_of_log(ball.head, log_size(ball, twos));
-        return top > 0 ? ball_unknown() : ball_of(0.0, 0.0, power_of_two((int)MAX(top + 3, -1000)));
-    }
-    /* Only the lesser parts can underflow, and then lose less than UNDERFLOW_RADIUS. */
-    struct ball scaled = ball_of(ldexp(ball.head, (int)twos), ldexp(ball.tail, (int)twos),
-                                 ldexp(ball.radius, (int)twos));
-    bool is_exact = ball.radius == 0 && (ball.tail == 0 || fabs(scaled.tail) > 0x1p-1022);
-    return is_exact ? scaled : settled_or_unknown(ball_widen(scaled, UNDERFLOW_RADIUS));
 }
 
 bool wide_ball_add(struct wide_ball *result, const struct wide_ball *a, const struct wide_ball *b,

@@ -5,7 +5,7 @@
  * that the radius hides. The radius takes only what is dropped, so an exact result stays exact. */
 #pragma once
 
-#include "core/eval/ball/rules/rare.h"
+#include "core/eval/ball/scaled_ball.h"
 
 #include <gmp.h>
 
@@ -22,12 +22,6 @@ struct wide_ball {
     long exponent;
     struct bound radius;
     double shift;
-};
-
-/* The value is that of the ball times 2^exponent. Only a plain ball has an exponent. */
-struct scaled_ball {
-    struct ball ball;
-    long exponent;
 };
 
 enum {
@@ -75,9 +69,6 @@ bool wide_is_short(const struct wide_ball *x);
 /* The leading 106 bits. The exponent is 0 if the size is moderate, and otherwise the ball's size is
  * about 1. An exact zero is positive. */
 struct scaled_ball wide_leading(const struct wide_ball *x);
-
-/* The same value over 2^exponent, as a ball of any form. */
-struct ball scaled_ball_over(struct scaled_ball a, long exponent);
 
 /* a + b, or with a sign of -1, a - b. */
 bool wide_ball_add(struct wide_ball *result, const struct wide_ball *a, const struct wide_ball *b,

@@ -5,8 +5,12 @@
 #include "core/judge/case_tally.h"
 #include "core/judge/host/row_strip.h"
 
-static bool describe_ball(enum type type, struct ball ball, struct point_result *line)
+/* Past this logarithm, a value is beyond MPFR's range too, and no digits are shown. */
+#define GREATEST_SHOWN_LOG 0x1p62
+
+static bool describe_ball(enum type type, struct scaled_ball value, struct point_result *line)
 {
+    struct ball ball = value.ball;
     if (ball_is(ball, ABSENT_UNDEFINED) || ball_is(ball, ABSENT_UNFINISHED))
         return true;
     if (!type_is_float(type)) {
@@ -16,14 +20,15 @@ static bool describe_ball(enum type type, struct ball ball, struct point_result 
             value_text(type, line->expected_bits, line->exact);
         return line->has_expected;
     }
-    struct rounded rounded = ball_round(type, ball);
+    struct rounded rounded = scaled_ball_round(type, value);
     line->has_expected = rounded.is_certain;
     line->expected_bits = ball_is_absent(ball) ? float_nan_bits(type) : rounded.bits;
     if (rounded.is_certain &&
         (ball_is_absent(ball) || ball_is_infinity(ball) || ball_is_zero(ball)))
         return value_text(type, line->expected_bits, line->exact);
-    return rounded.is_certain && ball_is_plain(ball) &&
-           exact_text_between(ball.head, ball.tail, ball.radius, exact_digits(type), line->exact);
+    if (ball_is_far(ball))
+        return rounded.is_certain && fabs(ball.tail) - ball.radius > GREATEST_SHOWN_LOG;
+    return rounded.is_certain && scaled_ball_text(value, exact_digits(type), line->exact);
 }
 
 /* Whether some target's verdict on this output depends on the sign of a zero. */
@@ -64,12 +69,23 @@ static void describe_baseline(const struct judge_config *config, const struct ro
 {
     bool needs_sign = needs_zero_sign(config, strip->output);
     struct exact_neighbours neighbours = {0};
+    uint16_t lanes[STRIP_POINTS];
+    size_t count = 0;
     const uint8_t *undefined = strip->points->undefined[strip->output];
-    for (size_t i = 0; i < strip->count && !judge_config_is_stopped(config); i++) {
+    for (size_t i = 0; i < strip->count; i++) {
         if ((undefined && undefined[i]) ||
             (strip->variant->may_be_unfinished && strip->variant->is_skipped[i]))
             continue;
-        if (describe_ball(strip->type, strip_get(exact, i), lines[i]))
+        if (!describe_ball(strip->type, (struct scaled_ball){strip_get(exact, i), 0}, lines[i]))
+            lanes[count++] = (uint16_t)i;
+    }
+    struct scaled_ball wide[STRIP_POINTS];
+    if (count > 0)
+        evaluator_run_wide(strip->evaluator, strip->baseline_inputs, lanes, count,
+                           strip->baseline_output, wide);
+    for (size_t k = 0; k < count && !judge_config_is_stopped(config); k++) {
+        size_t i = lanes[k];
+        if (describe_ball(strip->type, wide[k], lines[i]))
             continue;
         struct exact *point = evaluator_start_exact(strip->evaluator, strip->baseline_inputs, i);
         exact_join(point, &neighbours);

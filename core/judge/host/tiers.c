@@ -269,6 +269,11 @@ double row_strip_figure(struct judge *judge, const struct row_strip *strip, size
     double figure = 0;
     if (errors_figure(verdicts_get(&judge->verdicts, lane).errors, kind, &figure))
         return figure;
+    struct verdict wide;
+    double narrower = 0;
+    run_wide_tier(judge, strip, &(uint16_t){(uint16_t)lane}, 1, &wide);
+    if (!(wide.counts & COUNTED_WITHOUT_ERRORS) && errors_figure(wide.errors, kind, &narrower))
+        return narrower;
     double confirmed =
         figure_with_mpfr(evaluator_start_exact(strip->evaluator, strip->baseline_inputs, lane),
                          row_strip_observation(strip, lane), kind);

@@ -16,17 +16,35 @@ PORTABLE_TABLE double turn_digits[TURN_DIGITS] = {
     0x5d49eeb1faf9p0, 0x7c5ecf41ce7dp0, 0xe294a4ba9afep0, 0xd7ec47e35742p0, 0x1580cc11bf1ep0,
 };
 
-/* x / 2 pi, less some whole number. The digits before the first give whole turns. x, scaled to
- * that digit, is under 2^100, so those after the fifth give under 2^-140. */
-PORTABLE struct ball turns_of(double x)
+#define WINDOW_DIGITS 5
+
+/* The digits that bear on an angle x. Those before them give whole turns. x, scaled to the first,
+ * is under 2^100, so those after them give under 2^-140. */
+struct digit_window {
+    double scaled, digits[WINDOW_DIGITS];
+};
+
+PORTABLE struct digit_window window_of(double x)
 {
-    double first = floor(greater(exponent_of(x) - 52, 0.0) / TURN_DIGIT_BITS);
-    double scaled = x * two_to_the(-TURN_DIGIT_BITS * first);
+    int ulp_exponent = (int)(bits_of_double(fabs(x)) >> 52) - 1075;
+    int first = ulp_exponent > 0 ? ulp_exponent / TURN_DIGIT_BITS : 0;
+    struct digit_window window;
+    window.scaled = x * power_of_two(-TURN_DIGIT_BITS * first);
+    UNROLLED
+    for (int k = 0; k < WINDOW_DIGITS; k++)
+        window.digits[k] = turn_digits[first + k];
+    return window;
+}
+
+/* x / 2 pi, less some whole number. */
+PORTABLE struct ball turns_of(struct digit_window window)
+{
+    double scaled = window.scaled;
     /* The ten tails are each at most 2^-51, so adding them up loses under 2^-99. */
     struct ball sum = ball_exact(0.0);
     UNROLLED
-    for (int k = 0; k < 5; k++) {
-        double digit = turn_digits[(int)first + k];
+    for (int k = 0; k < WINDOW_DIGITS; k++) {
+        double digit = window.digits[k];
         scaled *= two_to_the(-TURN_DIGIT_BITS);
         double high = scaled * digit;
         double low = fma(scaled, digit, -high);
@@ -44,9 +62,11 @@ PORTABLE struct ball angle_of_turns(struct ball turns)
 }
 
 /* The same angle, less some whole turns. */
-PORTABLE struct ball reduced_angle(struct ball a, bool has_tail)
+PORTABLE struct ball reduced_angle(struct ball a)
 {
-    struct ball turns = has_tail ? ball_add(turns_of(a.head), turns_of(a.tail)) : turns_of(a.head);
+    struct ball turns = turns_of(window_of(a.head));
+    if (a.tail != 0)
+        turns = ball_add(turns, turns_of(window_of(a.tail)));
     return ball_widen(angle_of_turns(turns), a.radius);
 }
 

@@ -245,7 +245,7 @@ PORTABLE struct ball enclose_rare(struct rule rule, struct ball a, struct ball b
     case OP_SIN:
     case OP_COS:
         return rule.is_precise && ball_is_plain(a)
-                   ? settled_or_unknown(ball_precise(rule.op, reduced_angle(a, a.tail != 0)))
+                   ? settled_or_unknown(ball_precise(rule.op, reduced_angle(a)))
                    : rare_function(rule.op, a);
     default:
         return rule.op == OP_SQRT || op_calls_library(rule.op) ? rare_function(rule.op, a)

@@ -16,6 +16,7 @@
 #define LEAST_LARGE_ANGLE 0x1p40
 
 #define LN_2_TAIL 0x1.abc9e3b39803fp-56
+#define LN_10_TAIL (-0x1.f48ad494ea3e9p-53)
 
 /* 1 / n! and 1 / (2n + 1), as heads and tails. */
 PORTABLE_TABLE double inverse_factorials[24][2] = {

@@ -356,13 +356,29 @@ PORTABLE struct ball rare_pow(struct ball base, struct ball exponent)
     return ball_of_log(is_negative ? -1.0 : 1.0, ball_mul(ball_log_size(base), exponent));
 }
 
+/* For finite operands with signs, whose sizes are too far from 1 or from each other. A tiny or huge
+ * slope is within e^-200 of its angle in logarithm, or has one within e^-100 of a right angle. */
+PORTABLE struct ball angle_of_slope(struct ball y, struct ball x)
+{
+    struct ball slope = far_product(y, x, -1.0);
+    struct ball half_turn = ball_of(copysign(0x1.921fb54442d18p+1, y.head), 0.0, 0x1p-52);
+    if (ball_is_huge(slope))
+        return ball_of(half_turn.head / 2, 0.0, half_turn.radius);
+    struct ball angle = ball_is_tiny(slope) ? ball_widen(slope, 0x1p-200) : ball_unknown();
+    if (ball_is_plain(slope))
+        angle = settled_or_unknown(widen_unary(OP_ATAN, slope, ball_spread(slope),
+                                               library_call(OP_ATAN2, slope.head, 1.0)));
+    return x.head < 0 ? far_add(angle, half_turn) : angle;
+}
+
 PORTABLE struct ball rare_atan2(struct ball y, struct ball x)
 {
     if (ball_is_absent(y) || ball_is_absent(x))
         return either_absence(y, x);
-    if (!(ball_is_special(y) || ball_is_special(x)) || !any_ball_has_sign(y) ||
-        !any_ball_has_sign(x))
+    if (!any_ball_has_sign(y) || !any_ball_has_sign(x))
         return ball_unknown();
+    if (!ball_is_special(y) && !ball_is_special(x))
+        return angle_of_slope(y, x);
     return special_value(OP_ATAN2, ball_is_special(y) ? y.head : copysign(1.0, y.head),
                          ball_is_special(x) ? x.head : copysign(1.0, x.head));
 }

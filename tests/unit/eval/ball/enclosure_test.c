@@ -22,7 +22,7 @@ enum {
     MOST_REFINEMENTS = 3,
 };
 
-static unsigned outcomes[OUTCOME_KINDS];
+static unsigned outcomes[OUTCOME_KINDS], described;
 
 static enum outcome outcome_of(bool holds)
 {
@@ -149,6 +149,22 @@ static void check_sample(const struct sample *sample, bool is_span)
     reference_destroy(references[1]);
 }
 
+/* Where a result's rounding or digits are given, they are MPFR's. */
+static void check_description(struct scaled_ball result, struct exact *exact, uint32_t output)
+{
+    if (!ball_is_plain(result.ball) || result.exponent == 0)
+        return;
+    struct rounded rounded = scaled_ball_round(TYPE_F64, result);
+    char text[EXACT_TEXT_SIZE], truth[EXACT_TEXT_SIZE];
+    if (scaled_ball_text(result, 21, text) && exact_text(exact, output, 21, truth)) {
+        assert_string_equal(text, truth);
+        described++;
+    }
+    struct exact_value value = exact_value(exact, output, TYPE_F64);
+    if (rounded.is_certain && value.state == EXACT_ENCLOSED && value.low_bits == value.high_bits)
+        assert_int_equal(rounded.bits, value.low_bits);
+}
+
 /* Returns how many results of the last output are precise enough for f64. */
 static size_t check_wide(const struct sample *sample)
 {
@@ -163,8 +179,9 @@ static size_t check_wide(const struct sample *sample)
     size_t precise = 0;
     for (size_t i = 0; i < sample->count; i++) {
         struct ball ball = results[i].ball;
-        check_ball(results[i], evaluator_start_exact(evaluator, sample_planes(sample), i), sample,
-                   i, output);
+        struct exact *exact = evaluator_start_exact(evaluator, sample_planes(sample), i);
+        check_ball(results[i], exact, sample, i, output);
+        check_description(results[i], exact, output);
         precise += ball_is_plain(ball) && ball.radius <= fabs(ball.head) * 0x1p-64;
     }
     evaluator_destroy(evaluator);
@@ -360,6 +377,32 @@ static void erf_and_large_angles_are_precise(void **state)
     assert_outcomes(0.95);
 }
 
+/* At the ends of the reduced ranges, where the polynomials lose the most. */
+static void precise_polynomials_hold(void **state)
+{
+    (void)state;
+    static const struct {
+        const char *postfix;
+        double low, high;
+    } rows[] = {
+        {"x expm1", 0.34, 0.353}, {"x neg expm1", 0.34, 0.353}, {"x log", 1.40, 1.43},
+        {"x log", 0.70, 0.72},    {"x log", 0.999, 1.001},      {"x sin", 0.77, 0.80},
+        {"x cos", 0.77, 0.80},    {"x erfc", 2.4, 2.6},
+    };
+    g_autoptr(GRand) random = g_rand_new_with_seed(11);
+    for (unsigned n = 0; n < scaled(G_N_ELEMENTS(rows)); n++) {
+        size_t row = n % G_N_ELEMENTS(rows);
+        g_autoptr(Tape) tape = tape_of_postfix(TYPE_F64, rows[row].postfix);
+        struct sample sample = sample_create(tape, STRIP_POINTS);
+        for (size_t i = 0; i < sample.count; i++)
+            ((double *)sample.planes[0])[i] =
+                g_rand_double_range(random, rows[row].low, rows[row].high);
+        check_sample(&sample, false);
+        sample_clear(&sample);
+    }
+    assert_outcomes(0.99);
+}
+
 /* A strip of f32s from one large binade has a reduction of its own. */
 static void sweeps_of_large_angles_hold(void **state)
 {
@@ -402,6 +445,7 @@ static void wide_balls_keep_the_digits_that_range_and_cancellation_take(void **s
         "x x * x + 1 + sin",
         "x abs sqrt cos",
         "x y / tan",
+        "x y atan2",
         "1 x / 3 * y + sin",
         "x 3 / y fmod",
         "x 3 / dup floor - 1 +",
@@ -409,6 +453,7 @@ static void wide_balls_keep_the_digits_that_range_and_cancellation_take(void **s
         "x 7 / dup ceil - x y / abs 1 min + 2 +",
     };
     g_autoptr(GRand) random = g_rand_new_with_seed(5);
+    described = 0;
     for (unsigned n = 0; n < scaled(G_N_ELEMENTS(rows)); n++) {
         g_autoptr(Tape) tape = tape_of_postfix(TYPE_F64, rows[n % G_N_ELEMENTS(rows)]);
         struct sample sample = sample_of_bit_patterns(random, tape, 100);
@@ -417,6 +462,7 @@ static void wide_balls_keep_the_digits_that_range_and_cancellation_take(void **s
             fail_msg("%s is precise at only %zu points", rows[n % G_N_ELEMENTS(rows)], precise);
         sample_clear(&sample);
     }
+    assert_true(described > 200);
     assert_outcomes(0.8);
 }
 
@@ -505,6 +551,7 @@ int main(void)
         cmocka_unit_test(spans_hold),
         cmocka_unit_test(rewritten_idioms_hold),
         cmocka_unit_test(erf_and_large_angles_are_precise),
+        cmocka_unit_test(precise_polynomials_hold),
         cmocka_unit_test(sweeps_of_large_angles_hold),
         cmocka_unit_test(wide_balls_keep_the_digits_that_range_and_cancellation_take),
         cmocka_unit_test(large_quotients_are_reduced),
