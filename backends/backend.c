@@ -7,6 +7,13 @@
 #include <errno.h>
 #include <unistd.h>
 
+char *const judge_entry_names[JUDGE_ENTRY_COUNT + 1] = {
+    [JUDGE_PREPARE] = "judge_prepare",
+    [JUDGE_RESULTS] = "judge_results",
+    [JUDGE_PAIRS] = "judge_pairs",
+    [JUDGE_BINS] = "judge_bins",
+};
+
 uint8_t *device_buffer_map(struct device_buffer buffer, struct mapped_pages *pages,
                            struct error *err)
 {

@@ -128,6 +128,9 @@ enum judge_entry {
     JUDGE_ENTRY_COUNT,
 };
 
+/* Their names, and then NULL. */
+extern char *const judge_entry_names[JUDGE_ENTRY_COUNT + 1];
+
 enum {
     JUDGE_MAX_PIECES = 512
 };

@@ -238,12 +238,58 @@ static void cuda_compile(void *opened, struct kernel *kernels, size_t count)
     batch_compile(&device->emit, MAX_BATCH, build, device, kernels, count);
 }
 
+char *cuda_judge_part(const char *source, char *const *names, size_t entry, bool is_alone)
+{
+    GString *text = g_string_new(NULL);
+    for (size_t i = 0; names[i]; i++)
+        g_string_append_printf(text, "#define LINKAGE_OF_%s(kernel) %s\n", names[i],
+                               (i == entry) == is_alone ? "kernel" : "static __device__");
+    return g_string_free(g_string_append(text, source), false);
+}
+
+struct judge_part {
+    struct cuda_device *device;
+    char *source;
+    char *names[JUDGE_ENTRY_COUNT + 1];
+    void *codes[JUDGE_ENTRY_COUNT];
+    enum status status;
+    struct error error;
+};
+
+static void *compile_judge_part(void *pointer)
+{
+    struct judge_part *part = pointer;
+    const char *flags[] = {part->device->architecture_flag, "--fmad=false", NULL};
+    part->status =
+        build_with(part->device, part->source, flags, part->names, part->codes, &part->error);
+    g_free(part->source);
+    return NULL;
+}
+
+/* A run waits for its first judge, so the longest entry point compiles beside the others. */
 static enum status cuda_compile_judge(void *opened, const char *source, char *const *names,
                                       void **codes, struct error *err)
 {
-    struct cuda_device *device = opened;
-    const char *flags[] = {device->architecture_flag, "--fmad=false", NULL};
-    return build_with(device, source, flags, names, codes, err);
+    struct judge_part parts[2];
+    for (int is_alone = 0; is_alone < 2; is_alone++) {
+        parts[is_alone] = (struct judge_part){
+            opened, .source = cuda_judge_part(source, names, JUDGE_RESULTS, is_alone)};
+        for (size_t i = 0, count = 0; names[i]; i++)
+            if ((i == JUDGE_RESULTS) == is_alone)
+                parts[is_alone].names[count++] = names[i];
+    }
+    GThread *thread = g_thread_new("NVRTC", compile_judge_part, &parts[0]);
+    compile_judge_part(&parts[1]);
+    g_thread_join(thread);
+
+    const struct judge_part *worse = &parts[parts[0].status == STATUS_OK];
+    for (size_t i = 0, count = 0; names[i]; i++) {
+        codes[i] = i == JUDGE_RESULTS ? parts[1].codes[0] : parts[0].codes[count++];
+        if (worse->status != STATUS_OK)
+            cuda_release(opened, g_steal_pointer(&codes[i]));
+    }
+    *err = worse->error;
+    return worse->status;
 }
 
 /* Launches. Each slot has its own stream and buffers, made when they are first needed, so that one

@@ -11,6 +11,10 @@ extern const struct api_promises cuda_promises;
 /* Holds a kernel that calls an original. */
 #define KERNEL_NAMESPACE "ulp_kernel"
 
+/* A judge's source with only one of its entry points, or with all the others. names lists them all
+ * before its NULL. The caller frees it. */
+char *cuda_judge_part(const char *source, char *const *names, size_t entry, bool is_alone);
+
 /* NVRTC, NVIDIA's run-time compiler, needs no driver, and once loaded it is thread-safe. */
 
 /* Loads an NVRTC whose code a driver for this major version of CUDA can run: the newest under

@@ -17,7 +17,9 @@ typedef unsigned long long uint64_t;
 #define INFINITY __uint_as_float(0x7f800000)
 #define NAN __uint_as_float(0x7fc00000)
 
-#define KERNEL(group_size) extern "C" __global__ __launch_bounds__(group_size)
+/* cuda_judge_part defines the linkage, and so which entry points are compiled. */
+#define KERNEL(name, group_size)                                                                   \
+    LINKAGE_OF_##name(extern "C" __global__ __launch_bounds__(group_size)) void name
 #define GLOBAL
 #define SHARED __shared__
 #define GROUP blockIdx.x

@@ -17,7 +17,8 @@ typedef ulong uint64_t;
 #define bits_of_float(x) as_uint((float)(x))
 #define float_of_bits(x) as_float((uint)(x))
 
-#define KERNEL(group_size) __kernel __attribute__((reqd_work_group_size(group_size, 1, 1)))
+#define KERNEL(name, group_size)                                                                   \
+    __kernel __attribute__((reqd_work_group_size(group_size, 1, 1))) void name
 #define GLOBAL __global
 #define SHARED __local
 #define GROUP ((uint)get_group_id(0))

@@ -83,11 +83,21 @@ PORTABLE bool straddles(double ulp, double slack, double boundary)
 /* -1 if the slack leaves the bin undecided. */
 PORTABLE int histogram_bin(struct errors errors)
 {
-    double ulp = fabs(errors.signed_ulp);
-    for (int bin = 0; bin < HISTOGRAM_BINS - 1; bin++)
-        if (ulp - errors.ulp_slack <= histogram_boundaries[bin])
-            return straddles(ulp, errors.ulp_slack, histogram_boundaries[bin]) ? -1 : bin;
-    return HISTOGRAM_BINS - 1;
+    double ulp = fabs(errors.signed_ulp), least = ulp - errors.ulp_slack;
+    int bin = 0;
+    /* Most errors are in the first few bins. */
+    if (least <= histogram_boundaries[3]) {
+        UNROLLED
+        for (int edge = 0; edge < 3; edge++)
+            bin += least > histogram_boundaries[edge] ? 1 : 0;
+    } else if (least <= histogram_boundaries[HISTOGRAM_BINS - 2]) {
+        UNROLLED
+        for (int edge = 0; edge < HISTOGRAM_BINS - 2; edge++)
+            bin += edge <= 3 || least > histogram_boundaries[edge] ? 1 : 0;
+    } else {
+        return HISTOGRAM_BINS - 1;
+    }
+    return straddles(ulp, errors.ulp_slack, histogram_boundaries[bin]) ? -1 : bin;
 }
 
 PORTABLE struct errors errors_if(bool condition, struct errors e)

@@ -53,7 +53,8 @@ PORTABLE struct enclosed case_enclose(struct block block, uint32_t team, uint32_
 PORTABLE struct ruling case_rule(struct block block, uint32_t row, uint32_t lane, uint64_t got);
 /* Calls add_point. */
 PORTABLE struct thread_sums case_add(struct thread_sums sums, struct block block, struct row row,
-                                     uint32_t lane, struct ball exact, uint64_t exclusion);
+                                     uint32_t lane, uint64_t got, struct ball exact,
+                                     uint64_t exclusion);
 /* Calls raise_cell or raise_column for each bin of the point. */
 PORTABLE void case_bin(struct block block, global_bytes bins, uint32_t lane, uint32_t mark);
 
@@ -114,7 +115,7 @@ PORTABLE void generate_input(struct block block, struct axis_formula formula, ui
         plane_at(block, plane)[lane] = (uint32_t)bits;
 }
 
-KERNEL(CHUNK_THREADS) void judge_prepare(struct judge_launch at, global_bytes buffer)
+KERNEL(judge_prepare, CHUNK_THREADS)(struct judge_launch at, global_bytes buffer)
 {
     struct block block = {at, buffer};
     uint32_t first = GROUP * CHUNK_POINTS + THREAD;
@@ -169,16 +170,25 @@ PORTABLE struct chunk chunk_add_errors(struct chunk chunk, enum type type, struc
     return chunk;
 }
 
-PORTABLE struct verdict verdict_in_tiers(struct criteria criteria, enum type type,
-                                         struct ball exact, uint64_t got)
+struct binned_verdict {
+    struct verdict verdict;
+    int bin; /* as histogram_bin gives it */
+};
+
+PORTABLE struct binned_verdict verdict_in_tiers(struct criteria criteria, enum type type,
+                                                struct ball exact, uint64_t got)
 {
     struct ball result = ball_of_bits(type, got);
-    struct verdict verdict = {COUNTED(COUNT_UNRESOLVED)};
+    struct binned_verdict found = {{0}, 0};
+    if (type_is_float(type) && is_errorless(criteria, type, exact, result.head))
+        return found;
+    found.verdict.counts = COUNTED(COUNT_UNRESOLVED);
     if (type_is_float(type))
-        verdict = verdict_of(criteria, compare_ordinary(type, exact, result.head));
-    if (verdict.counts == COUNTED(COUNT_UNRESOLVED))
-        verdict = judge_point(criteria, exact, result);
-    return verdict;
+        found.verdict = verdict_of(criteria, compare_ordinary(type, exact, result.head));
+    if (found.verdict.counts == COUNTED(COUNT_UNRESOLVED))
+        found.verdict = judge_point(criteria, exact, result);
+    found.bin = histogram_bin(found.verdict.errors);
+    return found;
 }
 
 PORTABLE struct verdict verdict_with_ruling(struct verdict verdict, enum spec_verdict ruled)
@@ -195,19 +205,20 @@ PORTABLE struct verdict verdict_with_ruling(struct verdict verdict, enum spec_ve
 /* A result that may be the poison, or may come of flushing an input, is left to the host. So is a
  * point that a target has not finished. */
 PORTABLE struct thread_sums add_point(struct thread_sums sums, struct block block, struct row row,
-                                      uint32_t lane, struct ball exact, uint64_t exclusion,
-                                      struct criteria criteria, enum type type,
+                                      uint32_t lane, uint64_t got, struct ball exact,
+                                      uint64_t exclusion, struct criteria criteria, enum type type,
                                       bool has_finite_inputs, bool has_subnormal_input)
 {
     bool has_no_result = is_unfinished(block, row.planes.unfinished, lane);
-    uint64_t got = has_no_result ? 0 : read_lane(type, block, row.planes.results, lane);
+    got = has_no_result ? 0 : got;
     if (CASE_HAS_BASELINE_PLANES)
         exact = ball_of_bits(type, read_lane(type, block, row.planes.baseline, lane));
 
     /* An rms needs the whole sum to be precise, and not each point. Only f64's sums have scales. */
     bool sums_slack = criteria.rms_limit >= 0 && type != TYPE_F64;
     criteria.rms_limit = sums_slack ? -1 : criteria.rms_limit;
-    struct verdict verdict = verdict_in_tiers(criteria, type, exact, got);
+    struct binned_verdict found = verdict_in_tiers(criteria, type, exact, got);
+    struct verdict verdict = found.verdict;
     if (CASE_HAS_SPEC && exclusion == 0) {
         struct ruling ruling = case_rule(block, row.number, lane, got);
         verdict = verdict_with_ruling(verdict, ruling.verdict);
@@ -218,7 +229,7 @@ PORTABLE struct thread_sums add_point(struct thread_sums sums, struct block bloc
     sums.nonfinite += is_nonfinite;
     verdict.counts |= is_nonfinite & criteria.nonfinite_is_over ? COUNTED(COUNT_OVER) : 0;
     verdict = verdict_with_exclusion(exclusion, verdict);
-    int bin = histogram_bin(verdict.errors);
+    int bin = verdict.counts & COUNTED_WITHOUT_ERRORS ? 0 : found.bin;
     if (bin < 0 || (uint32_t)got == block.at.launch.poison || has_no_result ||
         is_unfinished(block, row.planes.baseline_unfinished, lane) ||
         (criteria.allows_flush && has_subnormal_input && verdict.counts & COUNTED(COUNT_DIFFER)))
@@ -233,10 +244,13 @@ PORTABLE struct thread_sums add_point(struct thread_sums sums, struct block bloc
                            : mark_of_verdict(verdict.counts, verdict.errors.signed_ulp));
     if (verdict.counts & COUNTED_WITHOUT_ERRORS)
         return sums;
-    if (bin < 8)
-        sums.low_bins += (uint64_t)1 << 8 * bin;
-    else
-        sums.high_bins += (uint64_t)1 << 8 * (bin - 8);
+    if (bin == 0) {
+        sums.low_bins++;
+        return sums;
+    }
+    uint64_t one = (uint64_t)1 << 8 * (bin & 7);
+    sums.low_bins += bin < 8 ? one : 0;
+    sums.high_bins += bin < 8 ? 0 : one;
     struct errors e = verdict.errors;
     if (sums_slack)
         sums.square_slack += e.abs_slack * (2 * e.abs + e.abs_slack);
@@ -257,6 +271,10 @@ PORTABLE struct part part_of_sums(struct thread_sums sums)
         sums.chunk.histogram[byte] = (uint8_t)(sums.low_bins >> 8 * byte);
         sums.chunk.histogram[byte + 8] = (uint8_t)(sums.high_bins >> 8 * byte);
     }
+    if (sums.chunk.histogram[0] > 0) {
+        struct errors none = {0};
+        sums.chunk = chunk_add_errors(sums.chunk, TYPE_F32, none);
+    }
     sums.chunk.counts[COUNT_NONFINITE] = (uint16_t)sums.nonfinite;
     struct part part = {sums.chunk, sums.square_slack};
     return part;
@@ -272,6 +290,15 @@ PORTABLE bool keeps_subnormals(uint32_t steps)
            bits_of_double(double_of_bits(steps) * 3) == 3 * steps;
 }
 
+/* Where all the outputs are as wide, the compiler knows the width. */
+PORTABLE uint64_t read_result(struct block block, struct row row, uint32_t lane)
+{
+    uint32_t wide_types = 1U << TYPE_F64 | 1U << TYPE_I64 | 1U << TYPE_U64;
+    bool is_wide = (CASE_OUTPUT_TYPES & wide_types) != 0 &&
+                   ((CASE_OUTPUT_TYPES & ~wide_types) == 0 || (wide_types >> row.type & 1));
+    return read_lane(is_wide ? TYPE_U64 : TYPE_U32, block, row.planes.results, lane);
+}
+
 union team_memory {
     /* What each member has enclosed, for all of them to judge. */
     struct {
@@ -283,8 +310,7 @@ union team_memory {
 
 /* A member of a team is ROW_THREADS threads, which hold the sums of one row. The members take turns
  * at the points to enclose, so that each point is enclosed once and no thread idles. */
-KERNEL(CASE_TEAM_ROWS *ROW_THREADS)
-void judge_results(struct judge_launch at, global_bytes buffer)
+KERNEL(judge_results, CASE_TEAM_ROWS *ROW_THREADS)(struct judge_launch at, global_bytes buffer)
 {
     SHARED union team_memory memory;
     struct block block = {at, buffer};
@@ -295,6 +321,8 @@ void judge_results(struct judge_launch at, global_bytes buffer)
     struct row row = case_row(number == NOWHERE ? 0 : number);
 
     struct thread_sums sums = {chunk_empty(), 0, 0, 0, 0, 0};
+    /* Each result is read a point ahead, so that no thread waits for memory. */
+    uint64_t next = read_result(block, row, min(chunk * CHUNK_POINTS + thread, end - 1));
     NOT_UNROLLED
     for (uint32_t start = chunk * CHUNK_POINTS; start < end;
          start += CASE_TEAM_ROWS * ROW_THREADS) {
@@ -308,14 +336,16 @@ void judge_results(struct judge_launch at, global_bytes buffer)
             SYNCHRONISE();
         }
         NOT_UNROLLED
-        for (uint32_t turn = 0; turn < CASE_TEAM_ROWS; turn++) {
+        for (uint32_t turn = 0; has_row && turn < CASE_TEAM_ROWS; turn++) {
             uint32_t lane = start + turn * ROW_THREADS + thread;
+            uint64_t got = next;
+            next = read_result(block, row, min(lane + ROW_THREADS, end - 1));
             if (CASE_TEAM_ROWS > 1) {
                 own.values[0] = memory.points.values[turn][row.value][thread];
                 own.exclusion = CASE_HAS_EXCLUSIONS ? memory.points.exclusions[turn][thread] : 0;
             }
-            if (has_row && lane < end)
-                sums = case_add(sums, block, row, lane, own.values[0], own.exclusion);
+            if (lane < end)
+                sums = case_add(sums, block, row, lane, got, own.values[0], own.exclusion);
         }
         if (CASE_TEAM_ROWS > 1)
             SYNCHRONISE();
@@ -370,36 +400,51 @@ PORTABLE struct pair_record pair_join(struct pair_record a, struct pair_record b
 PORTABLE struct pair_record compare_rows(enum type type, struct block block, struct row a,
                                          struct row b, uint32_t chunk)
 {
-    struct pair_record sum = {0, 0.0, 0.0, 0, 0, 0, NOWHERE, NOWHERE};
-    uint32_t first = chunk * CHUNK_POINTS, end = chunk_end(block, chunk);
-#pragma unroll 4
-    for (uint32_t lane = first + THREAD; lane < end; lane += ROW_THREADS) {
-        uint64_t x = read_lane(type, block, a.planes.results, lane);
-        uint64_t y = read_lane(type, block, b.planes.results, lane);
-        if (CASE_HAS_ONLY && (marks_of(block, a.number)[lane] == MARK_LEFT_OUT ||
-                              marks_of(block, b.number)[lane] == MARK_LEFT_OUT))
+    uint32_t first = chunk * CHUNK_POINTS, count = chunk_end(block, chunk) - first;
+    uint32_t differ = 0, mismatch = 0, measured = 0, first_mismatch = NOWHERE,
+             steps_point = NOWHERE;
+    uint64_t max_steps = 0;
+    double max_abs = 0, squares[SQUARE_SCALES] = {0};
+    uint64_t next_x = read_lane(type, block, a.planes.results, first + THREAD);
+    uint64_t next_y = read_lane(type, block, b.planes.results, first + THREAD);
+    NOT_UNROLLED
+    for (uint32_t point = THREAD; point < count; point += ROW_THREADS) {
+        struct difference d = difference_of(type, sign_to_flip(type), next_x, next_y);
+        uint32_t ahead = first + min(point + ROW_THREADS, count - 1);
+        next_x = read_lane(type, block, a.planes.results, ahead);
+        next_y = read_lane(type, block, b.planes.results, ahead);
+        if (CASE_HAS_ONLY && (marks_of(block, a.number)[first + point] == MARK_LEFT_OUT ||
+                              marks_of(block, b.number)[first + point] == MARK_LEFT_OUT))
             continue;
-        if (x == y) {
-            sum.measured++;
-            continue;
+        differ += d.mismatch || d.steps > 0;
+        mismatch += d.mismatch;
+        measured += !d.mismatch;
+        first_mismatch = d.mismatch ? min(first_mismatch, point) : first_mismatch;
+        steps_point = d.steps > max_steps ? point : steps_point;
+        max_steps = d.steps > max_steps ? d.steps : max_steps;
+        max_abs = greater(max_abs, d.abs);
+        UNROLLED
+        for (int scale = 0; scale < SQUARE_SCALES; scale++) {
+            double scaled = d.abs * power_of_two(square_scale_exponent(scale));
+            if (type == TYPE_F64 || scale == square_scale_of(1.0))
+                squares[scale] = fma(scaled, scaled, squares[scale]);
         }
-        struct difference d = difference_of(type, sign_to_flip(type), x, y);
-        uint16_t point = (uint16_t)(lane - first);
-        double scaled = d.abs * power_of_two(square_scale_exponent(square_scale_of(d.abs)));
-        struct pair_record own = {d.steps,
-                                  d.abs,
-                                  scaled * scaled,
-                                  d.mismatch || d.steps > 0,
-                                  d.mismatch,
-                                  !d.mismatch,
-                                  d.mismatch ? point : (uint16_t)NOWHERE,
-                                  point};
-        sum = pair_join(sum, own);
     }
+    int scale = square_scale_of(max_abs);
+    struct pair_record sum = {max_steps,
+                              max_abs,
+                              scale == 0   ? squares[0]
+                              : scale == 1 ? squares[1]
+                                           : squares[2],
+                              (uint16_t)differ,
+                              (uint16_t)mismatch,
+                              (uint16_t)measured,
+                              (uint16_t)first_mismatch,
+                              (uint16_t)steps_point};
     return sum;
 }
 
-KERNEL(ROW_THREADS) void judge_pairs(struct judge_launch at, global_bytes buffer)
+KERNEL(judge_pairs, ROW_THREADS)(struct judge_launch at, global_bytes buffer)
 {
     SHARED struct pair_record parts[ROW_THREADS];
     if (CASE_TARGET_COUNT == 1)
@@ -412,11 +457,20 @@ KERNEL(ROW_THREADS) void judge_pairs(struct judge_launch at, global_bytes buffer
         a -= b;
     struct row row_a = case_row(first_row + a), row_b = case_row(first_row + b);
     struct pair_record sum = {0, 0.0, 0.0, 0, 0, 0, NOWHERE, NOWHERE};
+    uint32_t chunk = GROUP / pairs / outputs;
+    /* Targets often agree over whole chunks, which their digests show. */
+    bool agree = !CASE_HAS_ONLY && records_of(block, chunk)[row_a.number].digest ==
+                                       records_of(block, chunk)[row_b.number].digest;
+    if (agree || !is_running(block, a) || !is_running(block, b)) {
+        sum.measured = (uint16_t)(chunk_end(block, chunk) - chunk * CHUNK_POINTS);
+        if (THREAD == 0)
+            ((GLOBAL struct pair_record *)(buffer + at.pairs))[GROUP] = sum;
+        return;
+    }
     UNROLLED
     for (int type = 0; type < TYPE_COUNT; type++)
-        if ((CASE_OUTPUT_TYPES >> type & 1) && row_a.type == (uint32_t)type &&
-            is_running(block, a) && is_running(block, b))
-            sum = compare_rows((enum type)type, block, row_a, row_b, GROUP / pairs / outputs);
+        if ((CASE_OUTPUT_TYPES >> type & 1) && row_a.type == (uint32_t)type)
+            sum = compare_rows((enum type)type, block, row_a, row_b, chunk);
 
     NOT_UNROLLED
     for (uint32_t reach = ROW_THREADS / 2; reach > 0; reach /= 2) {
@@ -461,7 +515,7 @@ PORTABLE void raise_column(global_bytes bins, uint64_t bin, uint32_t mark, bool 
         ATOMIC_ADD(&column->histogram[density_bin(error)], 1U);
 }
 
-KERNEL(CHUNK_THREADS) void judge_bins(struct judge_launch at, global_bytes buffer)
+KERNEL(judge_bins, CHUNK_THREADS)(struct judge_launch at, global_bytes buffer)
 {
     struct block block = {at, buffer};
     uint32_t chunk = GROUP / CASE_ROW_COUNT, row = GROUP % CASE_ROW_COUNT;

@@ -150,9 +150,10 @@ static bool rows_are_of_one_kind(const struct writer *writer, uint32_t a, uint32
 static void write_adding(struct writer *writer)
 {
     GString *body = writer->body;
-    begin_function(writer,
-                   "struct thread_sums case_add(struct thread_sums sums, struct block block, "
-                   "struct row row, uint32_t lane, struct ball exact, uint64_t exclusion)");
+    begin_function(
+        writer,
+        "struct thread_sums case_add(struct thread_sums sums, struct block block, "
+        "struct row row, uint32_t lane, uint64_t got, struct ball exact, uint64_t exclusion)");
     write_inputs(writer);
     for (uint32_t row = writer->plan->row_count; row-- > 0;) {
         uint32_t kind = 0;
@@ -164,10 +165,11 @@ static void write_adding(struct writer *writer)
         g_string_append_printf(body, kind > 0 ? "    if (row.kind == %u) {\n" : "    {\n", kind);
         write_given_struct(body, "criteria", &writer->tally->config->criteria[row],
                            sizeof(struct criteria));
-        g_string_append_printf(body,
-                               "        return add_point(sums, block, row, lane, exact, exclusion, "
-                               "given.value, (enum type)%d",
-                               type_of(writer, row));
+        g_string_append_printf(
+            body,
+            "        return add_point(sums, block, row, lane, got, exact, exclusion, "
+            "given.value, (enum type)%d",
+            type_of(writer, row));
         write_test_of_inputs(body, writer->tape, "true", "&& bits_are_finite");
         write_test_of_inputs(body, writer->tape, "false", "|| bits_are_subnormal");
         g_string_append(body, ");\n    }\n");

@@ -116,16 +116,10 @@ static void release_program(struct server *server, struct program *program)
 
 static void compile_judge_kernel(struct server *server, struct program *judge)
 {
-    static char *const names[JUDGE_ENTRY_COUNT + 1] = {
-        [JUDGE_PREPARE] = "judge_prepare",
-        [JUDGE_RESULTS] = "judge_results",
-        [JUDGE_PAIRS] = "judge_pairs",
-        [JUDGE_BINS] = "judge_bins",
-    };
     struct kernel *kernel = &judge->kernel;
     struct error err;
-    kernel->status = server->backend->compile_judge(server->device, judge->judge_source, names,
-                                                    judge->entries, &err);
+    kernel->status = server->backend->compile_judge(server->device, judge->judge_source,
+                                                    judge_entry_names, judge->entries, &err);
     if (kernel->status != STATUS_OK)
         kernel->reason = g_strdup(err.message);
 }

@@ -84,10 +84,12 @@ static void check_constants(struct fixture *fixture)
 /* Each thread copies one output, counting back from the last, to the start of the buffer. */
 static const char opencl_judge[] =
     "struct at { ulong first; uint count, rest[CHARS / 4 - 3]; };\n"
+    "kernel void idle(void) {}\n"
     "kernel void reverse(struct at at, global uint *words)\n"
     "{ words[get_global_id(0)] = words[2 * at.count - 1 - get_global_id(0)]; }\n";
 static const char cuda_judge[] =
     "struct at { unsigned long long first; unsigned count, rest[CHARS / 4 - 3]; };\n"
+    "extern \"C\" __global__ void idle() {}\n"
     "extern \"C\" __global__ void reverse(at at, unsigned *words)\n"
     "{ int i = blockIdx.x * 64 + threadIdx.x; words[i] = words[2 * at.count - 1 - i]; }\n";
 
@@ -96,7 +98,7 @@ static void check_device_judging(struct fixture *fixture)
     const struct backend *backend = fixture->backend;
     struct error *err = &fixture->err;
     struct kernel kernel = compile(fixture, echo_tape(TYPE_BIT(TYPE_U32)));
-    char *names[] = {"reverse", NULL};
+    char *names[] = {"idle", "reverse", NULL};
     void *codes[JUDGE_ENTRY_COUNT] = {0};
     assert_int_equal(backend->compile_judge(fixture->device, "nonsense", names, codes, err),
                      STATUS_FAILED);
@@ -119,13 +121,14 @@ static void check_device_judging(struct fixture *fixture)
                backend->submit_attached(fixture->device, 1, &kernel, &order.launch.launch,
                                         4 * count, err));
         order = (struct judge_order){.launch = order.launch,
-                                     .entries = {{2, 64}},
+                                     .entries[1] = {2, 64},
                                      .piece_count = 2,
                                      .pieces = {{0, 8}, {4 * count + 4000, 4}}};
         finish(fixture, 1, backend->submit_judge(fixture->device, 1, codes, &order, err));
         assert_memory_equal(words, ((uint32_t[]){8, count, 9}), 12);
     }
     backend->release(fixture->device, codes[0]);
+    backend->release(fixture->device, codes[1]);
     discard(fixture, &kernel);
 }
 

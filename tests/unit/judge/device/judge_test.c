@@ -184,8 +184,8 @@ static void the_judge_compiles_for_cuda_without_a_device(void **state G_GNUC_UNU
     g_autofree char *source = cuda_source_of(spec, &promises);
     assert_non_null(source);
     g_autofree void *image = NULL;
-    if (nvrtc_compile(source, (const char *[]){"-arch=compute_80", NULL}, &image, &err) !=
-        STATUS_OK)
+    g_autofree char *whole = cuda_judge_part(source, judge_entry_names, JUDGE_ENTRY_COUNT, false);
+    if (nvrtc_compile(whole, (const char *[]){"-arch=compute_80", NULL}, &image, &err) != STATUS_OK)
         fail_msg("%s", err.message);
     assert_non_null(strstr(image, "judge_results"));
     case_destroy(spec);
