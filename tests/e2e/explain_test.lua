@@ -352,14 +352,14 @@ t.test("a fault past the steps that are read is not laid on the last", function(
     local path = t.scenario([[
         case "one" {
           expr = function(x, y)
-            for _ = 1, 8200 do x = -x end
+            for _ = 1, 16400 do x = -x end
             return abs(x * x - y)
           end,
           domain = { x = values(f32, { 1 + 2 ^ -12 }), y = values(f32, { 1 + 2 ^ -11 }) },
         }]])
     local run = explain(path, { "-t", "ieee/fma" })
     concludes(run, { cause = "fused" })
-    t.contains(run.stdout, "Only the first 8192 steps were read.")
+    t.contains(run.stdout, "Only the first 16384 steps were read.")
     t.contains(run.stdout, "by steps that were not read")
 end)
 

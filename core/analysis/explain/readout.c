@@ -11,7 +11,8 @@
 
 enum {
     /* More would take long to compile. The steps of a loop cost nothing more. */
-    MAX_STRAIGHT_STEPS = 8192,
+    MAX_STRAIGHT_STEPS = 16384,
+    MAX_NESTED_GROUPS = 8,
     /* Each lane runs the whole course. This bounds the lanes times its steps. */
     MAX_WORK = 1 << 29,
     OWN_OUTPUTS = 3, /* the group, how many groups ran, and whether the point is unfinished */
@@ -169,8 +170,10 @@ static void layout_clear(struct layout *layout)
     g_array_unref(layout->group_starts);
 }
 
-/* The kernel, while it is made. A straight tape stays straight, so that it is compiled as the code
- * was: there a register is the node of its latest value, and elsewhere a VARIABLE. */
+/* The kernel, while it is made. A short straight tape stays straight, so that it is compiled as the
+ * code was: there a register is the node of its latest value, and elsewhere a VARIABLE. In a long
+ * one, the choices would be nested into branches that hold every value until the end, and compiling
+ * those takes a time that grows with the square of the length. */
 struct probing {
     const struct trace *trace;
     const struct layout *layout;
@@ -250,7 +253,8 @@ static struct reader_kernel write_kernel(const struct trace *trace, const struct
 {
     const struct tape *code = trace->code;
     struct probing probing = {.trace = trace, .layout = layout};
-    probing.has_variables = !tape_is_straight(code);
+    probing.has_variables =
+        !tape_is_straight(code) || layout->group_starts->len - 1 > MAX_NESTED_GROUPS;
     probing.has_lanes = probing.has_variables || layout->group_starts->len > 2;
     struct tape *tape = tape_map_inputs(
         code, MIN(code->input_count, (uint32_t)TAPE_MAX_INPUTS - probing.has_lanes));
