@@ -166,11 +166,29 @@ VECTORISED static void write_runs(enum type type, const uint64_t *bits, size_t c
         write_lanes(TYPE_U32, bits, count, run, plane);
 }
 
+VECTORISED static void write_narrow_ramp(enum type type, struct ramp ramp, size_t count,
+                                         uint32_t *plane)
+{
+    uint32_t bits = (uint32_t)ramp.base, mask = (uint32_t)type_mask(type);
+#pragma omp simd linear(bits : ramp.step)
+    for (size_t i = 0; i < count; i++) {
+        plane[i] = bits & mask;
+        bits += (uint32_t)ramp.step;
+    }
+}
+
 void domain_fill(const struct domain *domain, uint32_t input, uint64_t first, size_t count,
                  void *plane)
 {
     const struct axis *axis = &domain->axes[input];
     size_t lane_bytes = (size_t)type_lane_bytes(axis->type);
+    struct ramp ramp;
+    bool is_sweep = axis->kind == AXIS_EVERY_PATTERN || axis->kind == AXIS_EVERY_VALUE;
+    if (is_sweep && axis->stride == 1 && lane_bytes == sizeof(uint32_t) && count > 0 &&
+        count <= UINT32_MAX && domain_ramp(domain, input, first, (uint32_t)count, &ramp)) {
+        write_narrow_ramp(axis->type, ramp, count, plane);
+        return;
+    }
     size_t period = MIN(count, axis->stride * axis->count);
     size_t done = 0;
     while (done < period) {
