@@ -28,6 +28,11 @@ uint32_t simd_float_mode(void)
     return (uint32_t)x87 << 16 | (_mm_getcsr() & ~_MM_EXCEPT_MASK);
 }
 
+bool simd_float_mode_is_default(void)
+{
+    return simd_float_mode() == ((uint32_t)_FPU_DEFAULT << 16 | _MM_MASK_MASK);
+}
+
 void simd_copy_past_cache(void *to, const void *from, size_t size_bytes)
 {
     for (size_t i = 0; i < size_bytes / sizeof(__m128i); i++)

@@ -46,6 +46,7 @@ void simd_set_flushing(bool flushes);
 
 /* This thread's rounding mode, flushing and traps, as a number to compare. */
 uint32_t simd_float_mode(void);
+bool simd_float_mode_is_default(void);
 
 /* A copy whose stores skip this core's cache, which takes half the time if another core reads the
  * bytes next. to and size_bytes are multiples of 16. */

@@ -658,9 +658,13 @@ static void run_regions(const struct interpreter *interpreter, const struct stri
 void interpreter_run(struct interpreter *interpreter, const void *const *inputs, size_t count,
                      void *const *outputs, uint8_t *const *undefined)
 {
+    /* Setting the mode costs more than a few ops do. */
+    bool has_other_mode = !simd_float_mode_is_default();
     fenv_t callers_mode;
-    fegetenv(&callers_mode);
-    fesetenv(FE_DFL_ENV);
+    if (has_other_mode) {
+        fegetenv(&callers_mode);
+        fesetenv(FE_DFL_ENV);
+    }
     interpreter->tracks_undefined = undefined && interpreter->may_be_undefined;
     for (uint32_t i = 0; undefined && i < interpreter->tape->output_count; i++)
         memset(undefined[i], 0, count);
@@ -672,5 +676,8 @@ void interpreter_run(struct interpreter *interpreter, const void *const *inputs,
         else
             run_straight(interpreter, &planes);
     }
-    fesetenv(&callers_mode);
+    if (has_other_mode)
+        fesetenv(&callers_mode);
+    else if (!simd_float_mode_is_default())
+        fesetenv(FE_DFL_ENV);
 }

@@ -608,8 +608,8 @@ void writer_add_shader(struct writer *writer, const GPtrArray *declarations)
     }
     if (unit->language)
         unit->language->add_prelude(writer, declarations);
-    else
-        writer_add(writer, "#version 460");
+    else /* that of the originals, since glslang takes 0.1 s to prepare for each version */
+        writer_add(writer, "#version 450");
     for (guint i = 0; i < unit->source->extensions->len; i++) {
         writer_start_line(writer, NO_TOKEN);
         writer_add(writer, "#extension %s : enable", (char *)unit->source->extensions->pdata[i]);
