@@ -63,26 +63,31 @@ PORTABLE struct chunk chunk_with_unpromised(struct chunk chunk, uint32_t op)
 }
 
 /* Joins two parts of one chunk. */
+PORTABLE void chunk_add(struct chunk *a, const struct chunk *b)
+{
+    a->digest += b->digest;
+    for (int word = 0; word < OP_SET_WORDS; word++)
+        a->unpromised_ops[word] |= b->unpromised_ops[word];
+    a->ulp_sum += b->ulp_sum;
+    a->signed_ulp_sum += b->signed_ulp_sum;
+    for (int scale = 0; scale < SQUARE_SCALES; scale++)
+        a->square_sums[scale] += b->square_sums[scale];
+    a->ulp_ceiling = a->ulp_ceiling > b->ulp_ceiling ? a->ulp_ceiling : b->ulp_ceiling;
+    a->abs_ceiling = a->abs_ceiling > b->abs_ceiling ? a->abs_ceiling : b->abs_ceiling;
+    a->rel_ceiling = a->rel_ceiling > b->rel_ceiling ? a->rel_ceiling : b->rel_ceiling;
+    if (b->lowest_signed_ulp < a->lowest_signed_ulp)
+        a->lowest_signed_ulp = b->lowest_signed_ulp;
+    if (b->highest_signed_ulp > a->highest_signed_ulp)
+        a->highest_signed_ulp = b->highest_signed_ulp;
+    for (int kind = 0; kind < COUNT_KINDS; kind++)
+        a->counts[kind] += b->counts[kind];
+    for (int bin = 0; bin < HISTOGRAM_BINS; bin++)
+        a->histogram[bin] += b->histogram[bin];
+}
+
 PORTABLE struct chunk chunk_join(struct chunk a, struct chunk b)
 {
-    a.digest += b.digest;
-    for (int word = 0; word < OP_SET_WORDS; word++)
-        a.unpromised_ops[word] |= b.unpromised_ops[word];
-    a.ulp_sum += b.ulp_sum;
-    a.signed_ulp_sum += b.signed_ulp_sum;
-    for (int scale = 0; scale < SQUARE_SCALES; scale++)
-        a.square_sums[scale] += b.square_sums[scale];
-    a.ulp_ceiling = a.ulp_ceiling > b.ulp_ceiling ? a.ulp_ceiling : b.ulp_ceiling;
-    a.abs_ceiling = a.abs_ceiling > b.abs_ceiling ? a.abs_ceiling : b.abs_ceiling;
-    a.rel_ceiling = a.rel_ceiling > b.rel_ceiling ? a.rel_ceiling : b.rel_ceiling;
-    if (b.lowest_signed_ulp < a.lowest_signed_ulp)
-        a.lowest_signed_ulp = b.lowest_signed_ulp;
-    if (b.highest_signed_ulp > a.highest_signed_ulp)
-        a.highest_signed_ulp = b.highest_signed_ulp;
-    for (int kind = 0; kind < COUNT_KINDS; kind++)
-        a.counts[kind] += b.counts[kind];
-    for (int bin = 0; bin < HISTOGRAM_BINS; bin++)
-        a.histogram[bin] += b.histogram[bin];
+    chunk_add(&a, &b);
     return a;
 }
 

@@ -194,20 +194,25 @@ static bool summarise_strip(struct judge *judge, const struct row_strip *strip,
 }
 
 /* Rescales a part's ULP sums to the scale of another part with this ceiling, if that is coarser. */
-static struct chunk rescaled_for(struct chunk part, double ulp_ceiling)
+static void rescale_for(struct chunk *part, double ulp_ceiling)
 {
-    int shift = ulp_sums_exponent(ulp_ceiling) - ulp_sums_exponent(part.ulp_ceiling);
+    int shift = ulp_sums_exponent(ulp_ceiling) - ulp_sums_exponent(part->ulp_ceiling);
     if (shift < 0) {
-        part.ulp_sum *= power_of_two(shift);
-        part.signed_ulp_sum *= power_of_two(shift);
+        part->ulp_sum *= power_of_two(shift);
+        part->signed_ulp_sum *= power_of_two(shift);
     }
-    return part;
 }
 
-static void add_part(struct chunk *chunk, struct chunk part)
+static void add_part(struct chunk *chunk, const struct chunk *part)
 {
-    *chunk =
-        chunk_join(rescaled_for(*chunk, part.ulp_ceiling), rescaled_for(part, chunk->ulp_ceiling));
+    rescale_for(chunk, part->ulp_ceiling);
+    if (ulp_sums_exponent(chunk->ulp_ceiling) == 0) {
+        chunk_add(chunk, part);
+        return;
+    }
+    struct chunk rescaled = *part;
+    rescale_for(&rescaled, chunk->ulp_ceiling);
+    chunk_add(chunk, &rescaled);
 }
 
 /* out->chunks may be NULL here. */
@@ -230,12 +235,12 @@ static void judge_strip(struct judge *judge, const struct chunk_inputs *points, 
         }
         const struct strip *exact = enclosure_output(strip.evaluator->first, strip.baseline_output);
         bool has_verdicts = summarise_strip(judge, &strip, exact, out->marks);
-        struct chunk part = judge->parts[row];
         if (out->chunks)
-            add_part(&out->chunks[row], part);
-        if (may_rank(judge, row, &part, points->first + offset)) {
+            add_part(&out->chunks[row], &judge->parts[row]);
+        if (may_rank(judge, row, &judge->parts[row], points->first + offset)) {
+            struct chunk unused;
             if (!has_verdicts)
-                row_strip_decide(judge, &strip, exact, &part);
+                row_strip_decide(judge, &strip, exact, &unused);
             rank(judge, &strip);
             raise_maxima(judge, &strip);
         }
