@@ -3,6 +3,7 @@ local t = require "harness"
 local timing = require "timing"
 local sweeps = require "sweeps"
 local shapes = require "shapes"
+local patterns = require "patterns"
 local reference = require "reference"
 local workloads = require "workloads"
 
@@ -17,6 +18,7 @@ local groups = {
     { "f64", sweeps.f64, "f64 exp, log and sin on one core" },
     { "cliffs", sweeps.cliffs, "expressions that are hard to judge, over every f32" },
     { "more-cliffs", sweeps.more_cliffs, "ten more such expressions" },
+    { "patterns", patterns, "random bit patterns against moderate inputs, in CPU seconds" },
     { "disguises", reference.disguises, "exact values in disguise, in CPU seconds" },
     { "loops", reference.loops, "ten times the passes of a loop, in CPU seconds" },
     { "small", shapes.small, "small cases, many cases, and the noise" },

@@ -27,6 +27,8 @@ local EXPRESSIONS = {
     "sinpi(x)",
     "cospi(x)",
     "sin(1.1 * x + 1)",
+    "sin(1 / x)",
+    "sinh(x) / cosh(x)",
 }
 
 local POINTS = (1 << 17) * math.tointeger(tonumber(os.getenv("ULPSCOPE_TEST_SCALE") or "1"))
@@ -50,6 +52,21 @@ for _, expression in ipairs(EXPRESSIONS) do
     t.test(expression, function()
         assert_fast(expression, ("random_bits(f32, %d)"):format(POINTS),
             "cpu,ieee/ftz,ieee/rtz,ieee/half")
+    end)
+end
+
+for _, expression in ipairs({
+    "sqrt(x)",
+    "sin(1 / x)",
+    "sin(x * x + x + 1)",
+    "(1 - cos(x)) / x^2",
+    "x * tanh(log(1 + exp(x)))",
+    "x * (1 + erf(x * 0.70710678))",
+    "sinh(x) / cosh(x)",
+    "atan2(x, 3)",
+}) do
+    t.test("f64 bit patterns of " .. expression, function()
+        assert_fast(expression, ("random_bits(f64, %d)"):format(POINTS), "cpu")
     end)
 end
 

@@ -153,12 +153,23 @@ static uint32_t rewrite_root_difference(struct tape *tape, uint32_t a, uint32_t 
     return where(tape, unary(tape, OP_ISNAN, quotient), difference, quotient);
 }
 
+static bool is_logarithm(const struct tape *tape, uint32_t index)
+{
+    return tape->nodes[index].op == OP_LOG || tape->nodes[index].op == OP_LOG1P;
+}
+
+static uint32_t antilogarithm(struct tape *tape, uint32_t logarithm)
+{
+    struct node node = tape->nodes[logarithm];
+    return node.op == OP_LOG ? node.operands[0] : with_number(tape, OP_ADD, node.operands[0], 1);
+}
+
 /* Where x and y are close, and so positive and finite, this is log1p((x - y) / y). */
 static uint32_t rewrite_log_difference(const struct rewriting *rewriting, uint32_t a, uint32_t b)
 {
     struct tape *tape = rewriting->tape;
-    uint32_t y = tape->nodes[b].operands[0];
-    uint32_t gap = binary(tape, OP_SUB, tape->nodes[a].operands[0], y);
+    uint32_t y = antilogarithm(tape, b);
+    uint32_t gap = binary(tape, OP_SUB, antilogarithm(tape, a), y);
     uint32_t reach = binary(tape, OP_MUL, y, number(tape, tape->nodes[y].type, 0x1p-10));
     uint32_t is_close = binary(tape, OP_LT, unary(tape, OP_ABS, gap), reach);
     struct node close = tape->nodes[a];
@@ -175,7 +186,7 @@ static bool is_one(const struct tape *tape, uint32_t index)
            float_to_double(node->type, node->immediate) == 1;
 }
 
-/* 1 - f(x), or 1 + f(x), in a form that does not cancel, but for the sign of its zero. NO_NODE if
+/* 1 - f(x), or 1 + f(x), in a form that does not cancel. Only a negation can be -0. NO_NODE if
  * there is none. */
 static uint32_t rewrite_complement(struct tape *tape, uint32_t value, bool is_sum)
 {
@@ -206,10 +217,11 @@ static uint32_t rewrite_sum_with_one(const struct tape_map *map, struct node nod
     if (complement == NO_NODE)
         return tape_add_node(tape, node);
     bool is_negated = node.op == OP_SUB && !one_is_first;
-    uint32_t sum =
-        binary(tape, is_negated ? OP_SUB : OP_ADD, number(tape, node.type, 0), complement);
+    if (is_negated || tape->nodes[complement].op == OP_NEG)
+        complement =
+            binary(tape, is_negated ? OP_SUB : OP_ADD, number(tape, node.type, 0), complement);
     mark_as_formula(tape, first);
-    return sum;
+    return complement;
 }
 
 /* log(1 + t), where t may be tiny. Adding 0 makes its zero positive. */
@@ -237,7 +249,7 @@ static uint32_t rewrite_difference(const struct tape_map *map, struct node node)
         return rewrite_modulo(tape, a, divisor);
     if (tape->nodes[a].op == OP_SQRT && tape->nodes[b].op == OP_SQRT)
         return rewrite_root_difference(tape, a, b);
-    if (tape->nodes[a].op == OP_LOG && tape->nodes[b].op == OP_LOG)
+    if (is_logarithm(tape, a) && is_logarithm(tape, b))
         return rewrite_log_difference(rewriting, a, b);
     return rewrite_sum_with_one(map, node);
 }

@@ -321,10 +321,11 @@ static void rewritten_idioms_hold(void **state)
 {
     (void)state;
     static const char *const idioms[] = {
-        "x sqrt y sqrt -",   "x y + sqrt x sqrt -", "x 3 / y %", "x y 3 / %",     "x log y log -",
-        "x y + log x log -", "x 3 pow x erf 1 +",   "1 x erf -", "x erf 1 -",     "x exp 1 -",
-        "1 x exp -",         "1 x exp +",           "1 x cos -", "x y / cos 1 -", "1 x + log",
-        "x y * 1 + log",     "x y rint pow"};
+        "x sqrt y sqrt -", "x y + sqrt x sqrt -", "x 3 / y %",         "x y 3 / %",
+        "x log y log -",   "x y + log x log -",   "x 3 pow x erf 1 +", "1 x erf -",
+        "x erf 1 -",       "x exp 1 -",           "1 x exp -",         "1 x exp +",
+        "1 x cos -",       "x y / cos 1 -",       "1 x + log",         "x 1 + log y log1p -",
+        "x y * 1 + log",   "x y rint pow"};
     g_autoptr(GRand) random = g_rand_new_with_seed(6);
     for (unsigned i = 0; i < scaled(2 * G_N_ELEMENTS(idioms)); i++) {
         struct tape *tape = tape_of_postfix(TYPE_F64, idioms[i % G_N_ELEMENTS(idioms)]);
