@@ -182,7 +182,7 @@ static double share_for_host(const struct case_tally *tally)
 
 /* It depends on the whole domain and on the host's cores, so shards and -j do not change it. */
 static bool device_wins(const struct device_job *job, const struct case_programs *programs,
-                        const struct case_tally *tally)
+                        double host_share)
 {
     const struct tape *tape = programs->spec->expression;
     double shared_bytes = 0, uploaded_bytes = 0;
@@ -201,7 +201,7 @@ static bool device_wins(const struct device_job *job, const struct case_programs
     double on_device = COMPILE_SECONDS + COMPILE_SECONDS_PER_STEP * work.steps +
                        points * (work.on_device / job->device->judge->device->f64_rate +
                                  uploaded_bytes / BUS_BYTES_PER_SECOND) +
-                       on_host * share_for_host(tally);
+                       on_host * host_share;
     return on_device < on_host;
 }
 
@@ -214,9 +214,13 @@ static bool choose_device(struct device_job *job, const struct case_programs *pr
     if (job->device)
         plan_job(job, programs, tally);
     uint64_t most = job->plan ? size_blocks(job, programs, tally, points, plan->threads) : 0;
-    if (plan->judge_place == JUDGE_DEVICE)
-        return most > 0;
-    return most >= LEAST_BLOCK_POINTS && device_wins(job, programs, tally);
+    bool is_forced = plan->judge_place == JUDGE_DEVICE;
+    double host_share = share_for_host(tally);
+    if (is_forced ? most == 0
+                  : most < LEAST_BLOCK_POINTS || !device_wins(job, programs, host_share))
+        return false;
+    double open_share = device_plan_sample(job->plan, tally->config);
+    return is_forced || device_wins(job, programs, host_share + open_share);
 }
 
 static bool compile_judge(struct device_job *job, struct case_tally *tally)

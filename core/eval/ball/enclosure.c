@@ -24,6 +24,7 @@ struct enclosure {
     const enum type *span_types;
     uint64_t unwanted_outputs; /* a bit for each */
     struct wide_lanes *wide;   /* NULL unless it runs wide balls */
+    bool took_rare_rule[OP_COUNT];
 
     /* These are for a program with regions. */
     struct paths *paths;
@@ -39,6 +40,11 @@ struct enclosure {
 const struct strip_loops *strip_loops_for(enum isa isa)
 {
     return FOR_ISA(strip_loops, isa);
+}
+
+bool enclosure_may_have_taken_rare_rule(const struct enclosure *enclosure, enum op op)
+{
+    return enclosure->covariance || enclosure->took_rare_rule[op];
 }
 
 static void load_input(struct enclosure *enclosure, struct instruction step, size_t count)
@@ -76,9 +82,9 @@ static void execute(struct enclosure *enclosure, struct instruction step, size_t
         wide_lanes_apply(enclosure->wide, &step, registers,
                          enclosure->has_moved_lanes ? enclosure->lane_of_slot : NULL, count);
     else
-        enclosure->loops->apply(step.rule, &registers[step.operands[0]],
-                                &registers[step.operands[1]], &registers[step.operands[2]], count,
-                                &registers[step.result]);
+        enclosure->took_rare_rule[step.rule.op] |= enclosure->loops->apply(
+            step.rule, &registers[step.operands[0]], &registers[step.operands[1]],
+            &registers[step.operands[2]], count, &registers[step.result]);
 }
 
 static struct ball operand_at(const struct enclosure *enclosure, uint32_t node, unsigned operand,

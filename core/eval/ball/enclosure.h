@@ -38,6 +38,9 @@ const struct strip *enclosure_output(const struct enclosure *enclosure, uint32_t
  * lanes that MPFR would cost less than another run. */
 bool enclosure_has_digits(const struct enclosure *enclosure, size_t count, enum type type);
 
+/* Of any run so far: see rules/enclose.h. */
+bool enclosure_may_have_taken_rare_rule(const struct enclosure *enclosure, enum op op);
+
 /* These two are for a program with regions. Each output of a lane is ABSENT_UNFINISHED or
  * ABSENT_UNKNOWN if its ending is so. */
 enum ending enclosure_ending(const struct enclosure *enclosure, size_t lane);

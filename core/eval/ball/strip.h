@@ -48,8 +48,8 @@ struct strip_loops {
     struct bits_range (*range)(enum type type, const void *plane, size_t count);
     void (*fill)(struct ball ball, size_t count, struct strip *result);
     void (*load)(enum type type, const void *plane, size_t count, struct strip *result);
-    /* result is none of the operands. */
-    void (*apply)(struct rule rule, const struct strip *a, const struct strip *b,
+    /* result is none of the operands. Returns whether any lane took the rare rule. */
+    bool (*apply)(struct rule rule, const struct strip *a, const struct strip *b,
                   const struct strip *c, size_t count, struct strip *result);
     /* Rounds to a float type, sets is_open for each lane, and returns whether any is open. */
     bool (*round)(enum type type, enum rounding rounding, const struct strip *a, size_t count,

@@ -421,7 +421,7 @@ static uint64_t apply_to_floats(struct rule rule, struct operands o)
     }
 }
 
-static void apply(struct rule rule, const struct strip *a, const struct strip *b,
+static bool apply(struct rule rule, const struct strip *a, const struct strip *b,
                   const struct strip *c, size_t count, struct strip *result)
 {
     struct operands o = {a, b, c, strip_padded(count), result};
@@ -434,6 +434,7 @@ static void apply(struct rule rule, const struct strip *a, const struct strip *b
         rare = apply_to_integers(rule, o);
     if (rare > 0)
         apply_rare(rule, o);
+    return rare > 0;
 }
 
 PORTABLE bool round_as(enum type type, enum rounding rounding, const struct strip *a, size_t count,

@@ -103,7 +103,7 @@ static const char *define_corners(struct allowance_source *source, const struct 
               "at.b_bits);\n");
     struct ball_writer balls = *source->balls;
     balls.body = body;
-    ball_writer_add(&balls, program, "value_");
+    ball_writer_add(&balls, program, "value_", NULL);
     g_string_append_printf(
         body,
         "        at.found = finding_with_corner(rule, at.found, value_%u, %s, a, b, x);\n"

@@ -66,21 +66,25 @@ static const char *define_step(struct ball_writer *writer, const char *qualifier
 }
 
 /* The rare rule stays out of line, where it costs the common path no registers. */
-static const char *step_for(struct ball_writer *writer, struct rule rule)
+static const char *step_for(struct ball_writer *writer, struct rule rule, bool has_rare_rule)
 {
     g_autofree char *arguments =
         g_strdup_printf("%d, %d, %d, %d, %d", rule.op, rule.type, rule.operand_type,
                         rule.is_precise, rule.operand_is_double);
     g_autofree char *call = rare_call(rule, arguments);
     g_autofree char *rare = g_strdup_printf("    return %s;\n", call);
+    g_autofree char *otherwise =
+        has_rare_rule
+            ? g_strconcat(define_step(writer, writer->dialect->called, rare), "(a, b, c)", NULL)
+            : g_strdup("ball_unknown()");
     g_autofree char *statements = g_strdup_printf(
         "    struct rule rule = rule_of(%s);\n"
         "    struct ball result = %s;\n"
-        "    return rule_takes(rule, a, b) && ball_is_settled(result) ? result : %s(a, b, c);\n",
+        "    return rule_takes(rule, a, b) && ball_is_settled(result) ? result : %s;\n",
         arguments,
         op_calls_library(rule.op) ? "enclose_library_op(rule, a, b)"
                                   : "enclose_common(rule, a, b, c)",
-        define_step(writer, writer->dialect->called, rare));
+        otherwise);
     if (!g_hash_table_contains(writer->step_names, statements))
         g_string_append_printf(writer->has_op, " || (op) == %d", rule.op);
     return define_step(writer, writer->dialect->inlined, statements);
@@ -168,7 +172,7 @@ static void write_structure(struct ball_writer *writer, const struct ball_progra
 }
 
 void ball_writer_add(struct ball_writer *writer, const struct ball_program *program,
-                     const char *registers)
+                     const char *registers, const bool *rare_ops)
 {
     GString *body = writer->body;
     for (uint32_t index = 0; index < program->register_count; index++)
@@ -189,8 +193,8 @@ void ball_writer_add(struct ball_writer *writer, const struct ball_program *prog
                                    step.rule.type, step.immediate);
         else
             g_string_append_printf(body, "%1$s(%2$s%3$u, %2$s%4$u, %2$s%5$u);\n",
-                                   step_for(writer, step.rule), registers, step.operands[0],
-                                   step.operands[1], step.operands[2]);
+                                   step_for(writer, step.rule, !rare_ops || rare_ops[step.rule.op]),
+                                   registers, step.operands[0], step.operands[1], step.operands[2]);
     }
 }
 

@@ -25,9 +25,11 @@ void ball_writer_clear(struct ball_writer *writer);
 
 /* The statements read the bits of input k from input_k, and leave the ball of register r in a new
  * variable whose name is registers and then r. Unless the program is straight, they need a bool
- * is_lost and a uint32_t repeats. Once is_lost is set, the point must be left to the host. */
+ * is_lost and a uint32_t repeats. Once is_lost is set, the point must be left to the host.
+ * Unless rare_ops is NULL, only the ops that it flags have their rare rules; the others give an
+ * unknown ball in their place. */
 void ball_writer_add(struct ball_writer *writer, const struct ball_program *program,
-                     const char *registers);
+                     const char *registers, const bool *rare_ops);
 
 /* The N of the array table_N, which has this table's bits. */
 guint ball_writer_table(struct ball_writer *writer, const struct table *table);

@@ -263,6 +263,12 @@ struct part {
     double square_slack;
 };
 
+PORTABLE struct part part_join(struct part a, struct part b)
+{
+    struct part part = {chunk_join(a.chunk, b.chunk), a.square_slack + b.square_slack};
+    return part;
+}
+
 PORTABLE struct part part_of_sums(struct thread_sums sums)
 {
     UNROLLED
@@ -308,21 +314,107 @@ union team_memory {
     struct part parts[CASE_TEAM_ROWS][ROW_THREADS / 2];
 };
 
-/* A member of a team is ROW_THREADS threads, which hold the sums of one row. The members take turns
+/* Whether rows with equal results have equal records, and need no marks of their own. */
+#define MAY_COPY_RECORDS                                                                           \
+    (CASE_TEAM_ROWS > 1 && !CASE_HAS_MARKS && !CASE_HAS_SPEC && !CASE_HAS_BASELINE_PLANES &&       \
+     !CASE_MAY_BE_UNFINISHED)
+
+PORTABLE struct row member_row(uint32_t team, uint32_t member)
+{
+    uint32_t number = case_team_row(team, member);
+    return case_row(number == NOWHERE ? 0 : number);
+}
+
+PORTABLE uint32_t bit_of_members(uint32_t earlier, uint32_t later)
+{
+    return 1U << (earlier * CASE_TEAM_ROWS + later);
+}
+
+/* The bit_of_members of each two whose rows differ at one of this thread's points of the chunk. */
+PORTABLE uint32_t find_differences(struct block block, uint32_t team, uint32_t chunk)
+{
+    struct row rows[CASE_TEAM_ROWS];
+    UNROLLED
+    for (uint32_t a = 0; a < CASE_TEAM_ROWS; a++)
+        rows[a] = member_row(team, a);
+    uint32_t differences = 0;
+#pragma unroll 2
+    for (uint32_t lane = chunk * CHUNK_POINTS + THREAD; lane < chunk_end(block, chunk);
+         lane += CASE_TEAM_ROWS * ROW_THREADS) {
+        uint64_t results[CASE_TEAM_ROWS];
+        UNROLLED
+        for (uint32_t b = 0; b < CASE_TEAM_ROWS; b++) {
+            results[b] = read_result(block, rows[b], lane);
+            UNROLLED
+            for (uint32_t a = 0; a < b; a++)
+                if (results[a] != results[b] || rows[a].kind != rows[b].kind ||
+                    rows[a].value != rows[b].value)
+                    differences |= bit_of_members(a, b);
+        }
+    }
+    return differences;
+}
+
+/* Targets often agree over whole chunks, and some may not run. The members share out the rows that
+ * are left: a member's job is its number modulo their count. */
+struct jobs {
+    uint32_t count;
+    uint32_t members; /* four bits for each job: the member whose row it judges */
+    uint32_t own;     /* the job that yields this member's record, or NOWHERE */
+};
+
+PORTABLE struct jobs find_jobs(struct block block, uint32_t team, uint32_t member,
+                               uint32_t differences)
+{
+    struct jobs jobs = {0, 0, NOWHERE};
+    NOT_UNROLLED
+    for (uint32_t other = 0; other < CASE_TEAM_ROWS; other++) {
+        if (!is_running(block, case_team_row(team, other)))
+            continue;
+        uint32_t job = 0;
+        while (job < jobs.count &&
+               differences & bit_of_members(jobs.members >> 4 * job & 15, other))
+            job++;
+        jobs.members |= job == jobs.count ? other << 4 * jobs.count++ : 0;
+        jobs.own = other == member ? job : jobs.own;
+    }
+    return jobs;
+}
+
+/* A member of a team is ROW_THREADS threads, which hold sums of one row. The members take turns
  * at the points to enclose, so that each point is enclosed once and no thread idles. */
 KERNEL(judge_results, CASE_TEAM_ROWS *ROW_THREADS)(struct judge_launch at, global_bytes buffer)
 {
     SHARED union team_memory memory;
+    SHARED uint32_t differences;
     struct block block = {at, buffer};
     uint32_t chunk = GROUP / CASE_TEAM_COUNT, team = GROUP % CASE_TEAM_COUNT;
     uint32_t member = THREAD / ROW_THREADS % CASE_TEAM_ROWS, thread = THREAD % ROW_THREADS;
-    uint32_t number = case_team_row(team, member), end = chunk_end(block, chunk);
-    bool has_row = is_running(block, number);
-    struct row row = case_row(number == NOWHERE ? 0 : number);
+    uint32_t end = chunk_end(block, chunk);
+    if (MAY_COPY_RECORDS) {
+        if (THREAD == 0)
+            differences = 0;
+        SYNCHRONISE();
+        uint32_t found = find_differences(block, team, chunk);
+        if (found & ~differences)
+            ATOMIC_OR(&differences, found);
+        SYNCHRONISE();
+    }
+    struct jobs jobs = find_jobs(block, team, member, MAY_COPY_RECORDS ? differences : ~0U);
+    /* The members with one job take turns at its points. */
+    uint32_t job_count = max(jobs.count, 1U), job = member % job_count;
+    uint32_t first_turn = member / job_count,
+             turn_step = (CASE_TEAM_ROWS - 1 - job) / job_count + 1;
+    struct row row = member_row(team, CASE_TEAM_ROWS == 1 ? 0 : jobs.members >> 4 * job & 15);
+    if (CASE_TEAM_ROWS == 1) {
+        first_turn = 0;
+        turn_step = 1;
+    }
 
     struct thread_sums sums = {chunk_empty(), 0, 0, 0, 0, 0};
     /* Each result is read a point ahead, so that no thread waits for memory. */
-    uint64_t next = read_result(block, row, min(chunk * CHUNK_POINTS + thread, end - 1));
+    uint64_t next = read_result(
+        block, row, min(chunk * CHUNK_POINTS + first_turn * ROW_THREADS + thread, end - 1));
     NOT_UNROLLED
     for (uint32_t start = chunk * CHUNK_POINTS; start < end;
          start += CASE_TEAM_ROWS * ROW_THREADS) {
@@ -336,10 +428,13 @@ KERNEL(judge_results, CASE_TEAM_ROWS *ROW_THREADS)(struct judge_launch at, globa
             SYNCHRONISE();
         }
         NOT_UNROLLED
-        for (uint32_t turn = 0; has_row && turn < CASE_TEAM_ROWS; turn++) {
+        for (uint32_t turn = first_turn; jobs.count > 0 && turn < CASE_TEAM_ROWS;
+             turn += turn_step) {
             uint32_t lane = start + turn * ROW_THREADS + thread;
             uint64_t got = next;
-            next = read_result(block, row, min(lane + ROW_THREADS, end - 1));
+            uint32_t ahead =
+                turn + turn_step < CASE_TEAM_ROWS ? turn + turn_step : CASE_TEAM_ROWS + first_turn;
+            next = read_result(block, row, min(start + ahead * ROW_THREADS + thread, end - 1));
             if (CASE_TEAM_ROWS > 1) {
                 own.values[0] = memory.points.values[turn][row.value][thread];
                 own.exclusion = CASE_HAS_EXCLUSIONS ? memory.points.exclusions[turn][thread] : 0;
@@ -358,18 +453,28 @@ KERNEL(judge_results, CASE_TEAM_ROWS *ROW_THREADS)(struct judge_launch at, globa
         if (thread >= reach && thread < 2 * reach)
             memory.parts[member][thread - reach] = part;
         SYNCHRONISE();
-        if (thread < reach) {
-            part.chunk = chunk_join(part.chunk, memory.parts[member][thread].chunk);
-            part.square_slack += memory.parts[member][thread].square_slack;
-        }
+        if (thread < reach)
+            part = part_join(part, memory.parts[member][thread]);
         SYNCHRONISE();
+    }
+    if (CASE_TEAM_ROWS > 1 && thread == 0)
+        memory.parts[member][0] = part;
+    SYNCHRONISE();
+    uint32_t number = case_team_row(team, member);
+    if (thread > 0 || number == NOWHERE)
+        return;
+    if (CASE_TEAM_ROWS > 1) {
+        part = memory.parts[jobs.own % CASE_TEAM_ROWS][0];
+        NOT_UNROLLED
+        for (uint32_t other = jobs.own + job_count; other < CASE_TEAM_ROWS; other += job_count)
+            part = part_join(part, memory.parts[other][0]);
     }
     if (part.square_slack > 0x1p-10 * part.chunk.square_sums[square_scale_of(1.0)])
         part.chunk.counts[COUNT_UNRESOLVED] |= 1;
-    if (GROUP == 0 && THREAD == 0 && !keeps_subnormals(at.launch.count % 256 + 1))
+    part.chunk.counts[COUNT_UNRESOLVED] *= jobs.own != NOWHERE;
+    if (GROUP == 0 && member == 0 && !keeps_subnormals(at.launch.count % 256 + 1))
         part.chunk.counts[COUNT_UNRESOLVED] = JUDGE_FLUSHES;
-    if (thread == 0 && number != NOWHERE)
-        records_of(block, chunk)[number] = part.chunk;
+    records_of(block, chunk)[number] = part.chunk;
 }
 
 /* Comparing targets. Each group takes a chunk of one pair. */

@@ -207,6 +207,7 @@ struct device_plan *device_plan_create(const struct case_tally *tally,
         .has_bins = tally->plot && plot_needs_marks(tally->plot),
         .ideals = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)reference_destroy),
     };
+    memset(plan->rare_ops, true, sizeof plan->rare_ops);
     form_teams(plan, config, style);
     plan->has_marks = plan->has_bins || (plan->has_only && plan->target_count > 1);
     struct program_size size = size_of_references(plan, false);

@@ -41,7 +41,8 @@ struct device_plan {
     /* For each row, the first that is held to the same promises; NOWHERE unless it has "spec". */
     uint32_t *allowance_rows;
     struct judging_work allowance_work;
-    GHashTable *ideals; /* the references of the ideal tapes, by tape */
+    bool rare_ops[OP_COUNT]; /* those whose rare rules the references get; at first, all */
+    GHashTable *ideals;      /* the references of the ideal tapes, by tape */
 };
 
 /* Whether the judge can work out what ieee gives in this style. */
@@ -58,6 +59,11 @@ static inline const struct team *device_plan_team(const struct device_plan *plan
 {
     return &g_array_index(plan->teams, struct team, index);
 }
+
+/* Tries the references on a fixed sample of the domain, before the plan is shared. The rare rules
+ * take longer to compile than all else, so it leaves out those that the sample does not need.
+ * Returns the share of the chunks that the judge is likely to leave open. */
+double device_plan_sample(struct device_plan *plan, const struct judge_config *config);
 
 struct row_planes device_plan_row_planes(const struct device_plan *plan, uint32_t row);
 

@@ -8,7 +8,8 @@
  * bins     for each row, the plot's bins that the block can reach
  *
  * The last three are the report, which goes back to the host. A chunk is open if any of its records
- * has an unresolved point. The host then judges all of it, and none of it is in the bins. */
+ * has an unresolved point; that of a target which has not run has none, and means nothing else. The
+ * host then judges all of it, and none of it is in the bins. */
 #pragma once
 
 #include "backends/launch.h"

@@ -89,14 +89,14 @@ static void write_references(struct writer *writer, const struct team *team)
     GString *body = writer->body;
     g_string_append(body, "        bool is_lost = false;\n        uint32_t repeats = 0;\n");
     if (team->only) {
-        ball_writer_add(&writer->balls, team->only->first, "only_");
+        ball_writer_add(&writer->balls, team->only->first, "only_", writer->plan->rare_ops);
         g_string_append_printf(body, "        own.exclusion = exclusion_of_condition(only_%u);\n",
                                team->only->first->output_registers[0]);
         g_string_append_printf(body, if_lost, "");
         g_string_append(body, "        is_lost = own.exclusion != 0;\n        repeats = 0;\n");
     }
     if (team->baseline)
-        ball_writer_add(&writer->balls, team->baseline->first, "value_");
+        ball_writer_add(&writer->balls, team->baseline->first, "value_", writer->plan->rare_ops);
     g_string_append_printf(body, if_lost, " && own.exclusion == 0");
 }
 
