@@ -54,6 +54,7 @@ struct case_tally *case_tally_create(const struct tally_plan *plan)
     struct case_tally *tally = g_atomic_rc_box_new0(struct case_tally);
     tally->spec = plan->spec;
     tally->target_count = plan->target_count;
+    tally->shows_no_table = plan->shows_no_table;
     tally->targets = g_new0(struct tally_target, plan->target_count);
     tally->config = judge_config_create(plan->spec, plan->target_count, plan->target_specs,
                                         plan->tolerances, plan->profiles);

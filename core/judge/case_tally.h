@@ -25,6 +25,7 @@ struct tally_plan {
     const struct tolerance *tolerances; /* [target * output_count + output] */
     const struct api_profile *profiles; /* for each target; borrowed while the tally lives */
     uint64_t table_points;              /* a case with no more points than this lists them all */
+    bool shows_no_table;                /* only each row's very worst point is reported */
     bool wants_pictures;
     bool runs_native; /* some target may run its C, CUDA or OpenCL C as written */
 };
@@ -41,6 +42,7 @@ struct case_tally {
     /* If the table lists all points: the point bits (see config.h) of each point and output, with a
      * plane for each word. They are zero for the points that are not covered. */
     uint64_t *listed;
+    bool shows_no_table;
     bool judged_on_device;
     char *device_judge_note; /* why the host took over from the device; may be NULL */
     uint64_t slow_points;    /* how many went to MPFR */

@@ -83,7 +83,8 @@ struct point_result {
 };
 
 enum {
-    RESULT_MOST_POINTS = 512
+    RESULT_LEAST_WORST = 16,
+    RESULT_MOST_POINTS = 512,
 };
 
 struct case_result {
@@ -92,8 +93,8 @@ struct case_result {
     struct row_result *rows;   /* [output * target_count + target] */
     struct pair_result *pairs; /* of the targets that ran */
     size_t pair_count;
-    /* By point, then by output: each row's worst, or all if they are listed and at most
-     * RESULT_MOST_POINTS. point_table_visit has them all. */
+    /* By point, then by output: at least RESULT_LEAST_WORST of each row's worst, or all if they are
+     * listed and at most RESULT_MOST_POINTS. point_table_visit has them all. */
     struct point_result *points;
     size_t point_count;
     struct point_cell *cells; /* where the points keep theirs */

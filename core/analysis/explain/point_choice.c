@@ -56,6 +56,7 @@ static struct case_tally *begin_case(void *context, size_t index)
     plan.spec = sweep->spec ? sweep->spec : plan.spec;
     plan.target_specs = sweep->spec ? NULL : plan.target_specs;
     plan.table_points = sweep->table_points;
+    plan.shows_no_table = true;
     plan.wants_pictures = false;
     return case_tally_create(&plan);
 }

@@ -64,11 +64,16 @@ static void describe_exactly(struct exact *exact, struct observation observed, b
     }
 }
 
-static void describe_baseline(const struct judge_config *config, const struct row_strip *strip,
-                              const struct strip *exact, struct point_result *const *lines)
+/* A baseline that is shown, and the lanes at which balls have left it open. */
+struct shown_baseline {
+    struct row_strip strip;
+    bool is_open[STRIP_POINTS];
+};
+
+static void describe_baseline(const struct row_strip *strip, const struct strip *exact,
+                              struct point_result *const *lines, struct shown_baseline *shown)
 {
-    bool needs_sign = needs_zero_sign(config, strip->output);
-    struct exact_neighbours neighbours = {0};
+    *shown = (struct shown_baseline){.strip = *strip};
     uint16_t lanes[STRIP_POINTS];
     size_t count = 0;
     const uint8_t *undefined = strip->points->undefined[strip->output];
@@ -83,14 +88,8 @@ static void describe_baseline(const struct judge_config *config, const struct ro
     if (count > 0)
         evaluator_run_wide(strip->evaluator, strip->baseline_inputs, lanes, count,
                            strip->baseline_output, wide);
-    for (size_t k = 0; k < count && !judge_config_is_stopped(config); k++) {
-        size_t i = lanes[k];
-        if (describe_ball(strip->type, wide[k], lines[i]))
-            continue;
-        struct exact *point = evaluator_start_exact(strip->evaluator, strip->baseline_inputs, i);
-        exact_join(point, &neighbours);
-        describe_exactly(point, row_strip_observation(strip, i), needs_sign, lines[i]);
-    }
+    for (size_t k = 0; k < count; k++)
+        shown->is_open[lanes[k]] = !describe_ball(strip->type, wide[k], lines[lanes[k]]);
 }
 
 /* Up to STRIP_POINTS points, which need not be neighbours, in planes that a judge can read. */
@@ -105,6 +104,7 @@ struct point_batch {
     uint8_t (*undefined)[STRIP_POINTS];
     struct point_result *(*lines)[STRIP_POINTS];
     struct strip *exact;
+    struct shown_baseline *shown; /* the first few, in the order of their outputs */
 };
 
 /* Every digit is wanted, so this is the best tier short of MPFR. Only the first says where a point
@@ -160,6 +160,30 @@ static void describe_errors(struct point_batch *batch, const struct row_strip *s
     }
 }
 
+/* Starts MPFR once for each point, since the outputs of one reference share most of their ops. */
+static void describe_open_baselines(struct point_batch *batch, size_t count)
+{
+    const struct judge_config *config = batch->judge->config;
+    struct exact_neighbours neighbours = {0};
+    for (size_t i = 0; i < batch->points.count && !judge_config_is_stopped(config); i++) {
+        const struct evaluator *started = NULL;
+        struct exact *exact = NULL;
+        for (size_t k = 0; k < count; k++) {
+            const struct row_strip *strip = &batch->shown[k].strip;
+            if (!batch->shown[k].is_open[i])
+                continue;
+            if (!exact || strip->variant->baseline != started) {
+                exact = evaluator_start_exact(strip->evaluator, strip->baseline_inputs, i);
+                exact_join(exact, &neighbours);
+                started = strip->evaluator;
+            }
+            describe_exactly(exact, row_strip_observation(strip, i),
+                             needs_zero_sign(config, strip->output),
+                             batch->lines[strip->output][i]);
+        }
+    }
+}
+
 /* Fills in the baselines and the targets' ULP of the batch's lines, and empties it. */
 static void batch_describe(struct point_batch *batch)
 {
@@ -171,6 +195,7 @@ static void batch_describe(struct point_batch *batch)
 
     const struct judge_variant *enclosed = NULL;
     bool has_baseline[TAPE_MAX_OUTPUTS] = {false};
+    size_t shown_count = 0;
     for (size_t target = 0; target < config->target_count; target++) {
         for (size_t row = target; row < config->row_count && !judge_config_is_stopped(config);
              row += config->target_count) {
@@ -183,12 +208,14 @@ static void batch_describe(struct point_batch *batch)
             enclosed = strip.variant;
             if (!has_baseline[output] && config->spec->baseline != BASELINE_SAME_TARGET &&
                 strip.variant == judge_shown_variant(judge, points, output)) {
-                describe_baseline(config, &strip, &batch->exact[output], batch->lines[output]);
+                describe_baseline(&strip, &batch->exact[output], batch->lines[output],
+                                  &batch->shown[shown_count++]);
                 has_baseline[output] = true;
             }
             describe_errors(batch, &strip);
         }
     }
+    describe_open_baselines(batch, shown_count);
     batch->points.count = 0;
 }
 
@@ -237,16 +264,22 @@ static void add_ranked(GArray *entries, uint32_t output, GArray *list, size_t co
 }
 
 /* Mismatches are listed first, but up to half of the places are kept for points with an error. */
-static void add_worst(GArray *entries, uint32_t output, const struct ranking *ranking)
+static void add_worst(GArray *entries, uint32_t output, const struct ranking *ranking,
+                      size_t places)
 {
     size_t with_error = 0;
-    while (with_error < MIN(ranking->worst->len, RANKED_POINTS / 2) &&
+    while (with_error < MIN(ranking->worst->len, places / 2) &&
            ranked_at(ranking->worst, with_error)->ulp > 0)
         with_error++;
-    size_t mismatches = MIN(ranking->mismatches->len, RANKED_POINTS - with_error);
+    size_t mismatches = MIN(ranking->mismatches->len, places - with_error);
     add_ranked(entries, output, ranking->mismatches, mismatches);
-    add_ranked(entries, output, ranking->worst,
-               MIN(ranking->worst->len, RANKED_POINTS - mismatches));
+    add_ranked(entries, output, ranking->worst, MIN(ranking->worst->len, places - mismatches));
+}
+
+/* Whether each row's ranked points are its table. Otherwise only the first few are reported. */
+static bool shows_all_ranked(const struct case_tally *tally)
+{
+    return !tally->listed && !tally->shows_no_table;
 }
 
 static GArray *worst_entries(const struct case_tally *tally)
@@ -254,8 +287,8 @@ static GArray *worst_entries(const struct case_tally *tally)
     GArray *entries = g_array_new(FALSE, FALSE, sizeof(struct entry));
     for (size_t row = 0; row < tally->config->row_count; row++)
         if (row_has_results(tally, row))
-            add_worst(entries, (uint32_t)(row / tally->target_count),
-                      &tally->config->rankings[row]);
+            add_worst(entries, (uint32_t)(row / tally->target_count), &tally->config->rankings[row],
+                      shows_all_ranked(tally) ? RANKED_POINTS : 2 * RESULT_LEAST_WORST);
     g_array_sort(entries, compare_entries);
     struct entry *all = (struct entry *)entries->data;
     guint distinct = 0;
@@ -275,6 +308,7 @@ static struct point_batch *batch_create(const struct case_tally *tally)
     batch->planes = g_malloc_n(2 * rows, sizeof *batch->planes);
     batch->unfinished = g_malloc_n(targets, sizeof *batch->unfinished);
     batch->undefined = g_malloc_n(outputs, sizeof *batch->undefined);
+    batch->shown = g_new(struct shown_baseline, outputs);
     batch->lines = g_malloc_n(outputs, sizeof *batch->lines);
     batch->exact = g_aligned_alloc(outputs, sizeof(struct strip), _Alignof(struct strip));
     struct chunk_inputs *points = &batch->points;
@@ -300,6 +334,7 @@ static void batch_destroy(struct point_batch *batch)
         batch->points.results, batch->points.baselines, batch->points.unfinished};
     for (size_t i = 0; i < G_N_ELEMENTS(owned); i++)
         g_free(owned[i]);
+    g_free(batch->shown);
     g_aligned_free(batch->exact);
     g_free(batch);
 }
@@ -407,7 +442,7 @@ static size_t describe_listed(struct point_batch *batch, uint64_t first, struct 
 static void check_against_mpfr(struct point_batch *batch, size_t row, GArray *list,
                                struct row_result *result)
 {
-    size_t count = batch->tally->listed ? MIN(list->len, 1) : list->len;
+    size_t count = shows_all_ranked(batch->tally) ? list->len : MIN(list->len, 1);
     for (size_t place = 0; place < count && result->status != ROW_ERROR &&
                            !judge_config_is_stopped(batch->tally->config);
          place++) {

@@ -54,7 +54,7 @@ enum {
     PAGE_CODE_BYTES = 8 << 20,
     PAGE_POINT_CELLS = 60000,
     MAX_CODE_BYTES = 64 << 10,
-    MAX_POINTS = 16,
+    MAX_POINTS = RESULT_LEAST_WORST,
 };
 
 static json_t *owned_text(char *text)
