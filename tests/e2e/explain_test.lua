@@ -195,7 +195,7 @@ t.test("a formula's own faults have their own causes", function()
         { "x * 0 + 0", "x = -1", "none", "the other sign",
             'against = function(x) return x * 0 end, tolerance = "identical"' },
         { "bits(x)", "x = nan", "none", "Nothing goes wrong" },
-        { "floor(sin(x) * sin(x) + cos(x) * cos(x))", "x = 1", "unknown", "it is not known" },
+        { "floor(atan2(sin(x), cos(x)))", "x = 1", "unknown", "it is not known" },
         { "x + 1", "x = 1", "none", "Nothing goes wrong" },
         { "x", "x = 1", "none", "Nothing goes wrong" },
     }

@@ -2,7 +2,7 @@
 local folders = require "folders"
 local t = require "harness"
 
--- Each turn of a chaotic map loses most of a bit, so that many of them leave no digit to the fast tiers.
+-- Each turn of a chaotic map loses most of a bit, so many turns leave the fast tiers no digit.
 local CHAOS = [[case "c" {
   expr = function(x)
     for _ = 1, args.turns do

@@ -477,7 +477,7 @@ void enclosure_run_wide(struct enclosure *enclosure, const void *const *input_pl
         most = MIN(most, paths_lane_count(enclosure->paths));
     for (size_t first = 0; first < count; first += most) {
         size_t lanes = MIN(count - first, most);
-        const void *planes[TAPE_MAX_INPUTS];
+        const void *planes[TAPE_MAX_INPUTS] = {0};
         wide_lanes_start(enclosure->wide);
         /* An idle slot must not refer to a wide ball of the last run. */
         for (uint32_t place = 0; enclosure->paths && place < program->register_count; place++)

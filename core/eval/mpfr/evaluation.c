@@ -132,10 +132,10 @@ static bool try_midpoints(struct evaluation *evaluation, struct number *result, 
 
 /* node is NULL to join the two arms of a condition that is not known. */
 static const struct number *apply(struct evaluation *evaluation, const struct node *node,
-                                  const struct number *const *operands)
+                                  const struct number *const *operands, unsigned count)
 {
     struct number *result = spare_number(evaluation);
-    unsigned count = node ? node->operand_count : 3, depth = 0;
+    unsigned depth = 0;
     for (unsigned i = 0; i < count; i++)
         depth = MAX(depth, operands[i]->depth);
     result->depth = (uint8_t)MIN(depth + 1, MIDPOINT_LEAST_DEPTH);
@@ -178,7 +178,7 @@ static const struct number *try_node(struct evaluation *evaluation, uint32_t ind
             return value_of(evaluation, *needed);
         }
     }
-    return apply(evaluation, node->op == OP_WHERE ? NULL : node, operands);
+    return apply(evaluation, node->op == OP_WHERE ? NULL : node, operands, node->operand_count);
 }
 
 static const struct number *evaluate(struct evaluation *evaluation, uint32_t root)
@@ -293,7 +293,8 @@ static void move_variable(void *context, uint32_t variable, struct bank_move mov
         const struct number **to = element_of(evaluation, variable, move.to, k);
         const struct number *value = *element_of(evaluation, variable, move.from, k);
         if (move.joins)
-            value = apply(evaluation, NULL, (const struct number *[]){&open_condition, *to, value});
+            value =
+                apply(evaluation, NULL, (const struct number *[]){&open_condition, *to, value}, 3);
         assign(evaluation, to, value);
     }
 }
