@@ -9,10 +9,11 @@ local workloads = require "workloads"
 
 local groups = {
     { "cuda", sweeps.cuda, "sin, exp and log over every f32, and pow over every pair of f16" },
-    { "nineteen", sweeps.nineteen, "19 functions over every f32 on cuda and opencl" },
+    { "nineteen", sweeps.nineteen, "19 functions over every f32, on each GPU API and on all" },
+    { "together", sweeps.together, "sin, exp and log on other APIs, and on several at once" },
+    { "varied", sweeps.varied, "other domains, types, baselines and tolerances on a GPU" },
+    { "conformance", sweeps.conformance, "conformance.lua on every GPU API" },
     { "equality", sweeps.equality, "judging on the device against judging on the host" },
-    { "graphics", sweeps.graphics, "sin, exp and log over every f32 on vulkan and opengl" },
-    { "together", sweeps.together, "three targets at once against each alone" },
     { "cpu", sweeps.cpu, "sin, exp and log over every f32 on cpu and ieee" },
     { "opencl", sweeps.opencl, "sin, exp and log over every f32 on opencl" },
     { "f64", sweeps.f64, "f64 exp, log and sin on one core" },

@@ -9,6 +9,8 @@ local NINETEEN = {
     "sin", "cos", "tan", "exp", "exp2", "expm1", "log", "log2", "log10", "log1p",
     "asin", "acos", "atan", "sinh", "cosh", "tanh", "cbrt", "erf", "rsqrt",
 }
+local ALL_APIS = "cuda,opencl,vulkan,opengl"
+local CONFORMANCE = arg[0]:gsub("[^/]*$", "") .. "../../scenarios/conformance.lua"
 local MAX_SLOW_SHARE = 1e-4
 
 local function sweep_scenario(functions)
@@ -81,13 +83,22 @@ function sweeps.cuda()
         notes = judging_notes(result) }
 end
 
+-- OpenCL-CTS would take eight minutes for the 19, so it is timed on three of them and scaled up.
 function sweeps.nineteen()
-    local cts = timing.cts_baseline(NINETEEN)
-    if timing.has("cuda") then
-        sweep_row(NINETEEN, "cuda", { baseline = cts, speed_up = 100, seconds = 3.5 })
+    local cts = timing.cts_baseline(THREE)
+    if cts then
+        cts = { name = "OpenCL-CTS, three scaled up", seconds = cts.seconds * #NINETEEN / #THREE }
     end
-    if timing.has("opencl") then
-        sweep_row(NINETEEN, "opencl", { baseline = cts, speed_up = 60 })
+    if timing.has("cuda") then
+        sweep_row(NINETEEN, "cuda", { baseline = cts, speed_up = 100 })
+        sweep_row(NINETEEN, ALL_APIS, { seconds = 8,
+            baseline = cts and { name = cts.name .. ", for each API", seconds = 4 * cts.seconds } })
+    end
+    for _, target in ipairs({ "opencl", "vulkan", "opengl" }) do
+        if timing.has(target) then
+            sweep_row(NINETEEN, target,
+                { baseline = cts, seconds = target == "vulkan" and 3.5 or nil })
+        end
     end
 end
 
@@ -98,47 +109,109 @@ local EXACT_COLUMNS = {
 
 local function unequal_cells(first, second)
     local unequal = {}
-    for _, row in ipairs(first) do
-        local other = t.row(second, { case = row.case })
+    for i, row in ipairs(first.summary) do
         for _, column in ipairs(EXACT_COLUMNS) do
-            if row[column] ~= other[column] then
-                unequal[#unequal + 1] = row.case .. " differs in " .. column
+            if row[column] ~= second.summary[i][column] then
+                unequal[#unequal + 1] = ("%s on %s: %s"):format(row.case, row.target, column)
             end
         end
     end
+    unequal[#unequal + 1] = first.pairs ~= second.pairs and "pairs.csv differs" or nil
     return unequal
 end
 
-function sweeps.equality()
-    for _, target in ipairs({ "cuda", "opencl" }) do
-        if timing.has(target) then
-            local host, result = sweep(NINETEEN, target, "--judge", "host"), sweep(NINETEEN, target)
-            local unequal = unequal_cells(result.summary, host.summary)
-            local on_device, all = count_on_device(result)
-            timing.row { title(NINETEEN, target), result = result,
-                baseline = { name = "`--judge host`", seconds = host.seconds },
-                notes = table.concat({ judging_notes(result), table.unpack(unequal) }, "; "),
-                goal = { "judged on the device, with equal counts, maxima and digests",
-                    on_device == all and #unequal == 0 } }
+local function run_with_pairs(path, arguments)
+    local result = timing.run(path, arguments, { cold = true })
+    result.pairs = t.exists(result.out .. "/pairs.csv") and t.read(result.out .. "/pairs.csv")
+    return result
+end
+
+local function equality_row(name, path, ...)
+    local host = run_with_pairs(path, { "--judge", "host", ... })
+    local result = run_with_pairs(path, { ... })
+    local unequal = unequal_cells(result, host)
+    timing.row { name, result = result,
+        baseline = { name = "`--judge host`", seconds = host.seconds },
+        notes = table.concat({ judging_notes(result), table.unpack(unequal) }, "; "),
+        goal = { "equal counts, maxima, digests and pairs", #unequal == 0 } }
+end
+
+-- Each has its name, expression, domain and further fields. N is a number of points.
+local VARIED = {
+    { "random pow", "pow(x, y)", "x = random(f32, 0, 100, N), y = random(f32, -15, 15, N)" },
+    { "grid of atan2", "atan2(x, y)", "x = range(f32, -4, 4, SIDE), y = range(f32, -4, 4, SIDE)" },
+    { "f64 exp", "exp(x)", "x = random(f64, -700, 700, N)" },
+    { "f64 tan", "tan(x)", "x = random(f64, -100, 100, N / 4)" },
+    { "f64 pow", "pow(x, y)", "x = random(f64, 0, 100, N / 4), y = random(f64, -100, 100, N / 4)" },
+    { "f64 sin of random bits", "sin(x)", "x = random_bits(f64, N / 16)" },
+    { "f64 GELU", "0.5 * x * (1 + erf(x * 0.70710678))", "x = random(f64, -12, 12, N / 64)" },
+    { "sin to spec", "sin(x)", "x = EVERY", 'tolerance = "spec"' },
+    { "sRGB to spec", "where(le(x, 0.0031308), 12.92 * x, 1.055 * pow(x, 1 / 2.4) - 0.055)",
+        "x = every(f32, FROM_ZERO, 1)", 'tolerance = "spec"' },
+    { "sin against ieee", "sin(x)", "x = EVERY", 'against = "ieee", tolerance = { ulp = 2 }' },
+    { "sin to an rms", "sin(x)", "x = EVERY", "tolerance = { rms = 1e-6 }" },
+    { "sin of an inverse", "sin(1 / x)", "x = every(f32, 1e-30, 1e-30 * SPREAD)" },
+    { "a sine hash", "fract(sin(x * 12.9898) * 43758.5453)", "x = every(f32, 1, SPREAD^1.6)" },
+    { "GGX", "local a2 = y * y * y * y; local d = x * x * (a2 - 1) + 1; return a2 / (pi * d * d)",
+        "x = random(f32, 0, 1, N), y = random(f32, 0.02, 1, N)" },
+    { "a normal", "normalize(cross(vec3(x, y, z), vec3(0.3, 0.5, 0.8)))",
+        "x = random(f32, -1, 1, N / 4), y = random(f32, -1, 1, N / 4), "
+            .. "z = random(f32, -1, 1, N / 4)" },
+}
+
+local function varied_scenario(case)
+    local sizes = { N = timing.points(1 << 30), EVERY = timing.every_f32(),
+        SIDE = timing.smoke and 64 or 1 << 15, SPREAD = timing.smoke and 1.0001 or 1000,
+        FROM_ZERO = timing.smoke and 0.9999 or 0 }
+    return timing.scenario({ { "varied", case[2], (case[3]:gsub("[%u_]+", sizes)), case[4] } })
+end
+
+function sweeps.varied()
+    for _, target in ipairs({ "cuda", "vulkan" }) do
+        for _, case in ipairs(timing.has(target) and VARIED or {}) do
+            local name = ("%s on `%s`"):format(case[1], target)
+            local result = timing.run(varied_scenario(case), { "-t", target }, { cold = true })
+            if result.summary[1].status == "unsupported" then
+                timing.not_measured(name, "unsupported")
+            else
+                timing.row { name, result = result, seconds = 1.5, notes = judging_notes(result) }
+            end
         end
     end
 end
 
-function sweeps.graphics()
-    for _, target in ipairs({ "vulkan", "opengl" }) do
-        for _, f in ipairs(timing.has(target) and THREE or {}) do
-            sweep_row({ f }, target, { baseline = timing.cts_baseline({ f }), speed_up = 7 })
-        end
+function sweeps.conformance()
+    if timing.has("cuda") then
+        local result = timing.run(CONFORMANCE,
+            { "-t", ALL_APIS, "-D", "points=" .. timing.points(1 << 16) }, { cold = true })
+        timing.row { ("conformance.lua on `%s`"):format(ALL_APIS), result = result, seconds = 8,
+            notes = judging_notes(result) }
+    end
+end
+
+function sweeps.equality()
+    if not timing.has("cuda") then
+        return
+    end
+    equality_row(title(NINETEEN, ALL_APIS), sweep_scenario(NINETEEN), "-t", ALL_APIS)
+    equality_row(title(THREE, "cuda,cuda/fast"), sweep_scenario(THREE), "-t", "cuda,cuda/fast")
+    for _, case in ipairs(VARIED) do
+        equality_row(case[1] .. " on `cuda,vulkan`", varied_scenario(case), "-t", "cuda,vulkan")
     end
 end
 
 function sweeps.together()
-    local targets = { timing.has("cuda") and "cuda" or "cpu", "opencl", "vulkan" }
-    local slowest = { name = "the slowest alone", seconds = 0 }
-    for _, target in ipairs(targets) do
-        slowest.seconds = math.max(slowest.seconds, sweep_row(THREE, target, {}).seconds)
+    if not timing.has("cuda") then
+        return
     end
-    sweep_row(THREE, table.concat(targets, ","), { baseline = slowest, speed_up = 0.5 })
+    local cts = timing.cts_baseline(THREE)
+    for _, target in ipairs({ "opencl", "vulkan", "opengl" }) do
+        sweep_row(THREE, target, { baseline = cts })
+    end
+    sweep_row(THREE, "cuda,cuda/fast", { seconds = 1.3 })
+    sweep_row(THREE, ALL_APIS, {})
+    sweep_row(THREE, "cpu,cuda,opencl,vulkan", { baseline = { name = "`cpu` alone",
+        seconds = sweep(THREE, "cpu").seconds } })
 end
 
 function sweeps.cpu()

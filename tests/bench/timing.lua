@@ -10,7 +10,7 @@ local timing = {
 
 local LIMIT_SECONDS = 7200
 local SMOKE_POINTS = 1 << 12
-local KERNEL_CACHE = t.path("kernel-cache") -- of NVIDIA's CUDA and OpenCL
+local KERNEL_CACHE = t.path("kernel-cache") -- of NVIDIA's drivers
 local tools = t.binary:gsub("[^/]*$", "") .. "bench-"
 
 function timing.points(count)
@@ -31,7 +31,8 @@ local function measure(words, repeats, prepare, cache_home)
         end
         local command = { tools .. "measure", table.unpack(words) }
         local run = t.execute(command, { limit = LIMIT_SECONDS,
-            env = { CUDA_CACHE_PATH = KERNEL_CACHE, XDG_CACHE_HOME = cache_home } })
+            env = { CUDA_CACHE_PATH = KERNEL_CACHE,
+                __GL_SHADER_DISK_CACHE_PATH = KERNEL_CACHE, XDG_CACHE_HOME = cache_home } })
         t.exits(run, 0)
         local seconds, mib, cpu_seconds = run.stdout:match("(%S+) (%S+) (%S+)")
         if not best or tonumber(seconds) < best.seconds then
@@ -78,13 +79,15 @@ function timing.run(path, arguments, options)
     return result
 end
 
--- Writes a scenario. A case is { name, expression, domain }; its inputs are x, or x and y.
+-- Writes a scenario. A case is { name, expression, domain }, and may end with further fields. Its
+-- inputs are x, then y, then z.
 function timing.scenario(cases)
     local lines = {}
     for i, case in ipairs(cases) do
-        local inputs = case[3]:find("y =") and "x, y" or "x"
-        lines[i] = ("case %q { expr = function(%s) %s%s end, domain = { %s } }\n"):format(
-            case[1], inputs, case[2]:find("return") and "" or "return ", case[2], case[3])
+        local inputs = case[3]:find("z =") and "x, y, z" or case[3]:find("y =") and "x, y" or "x"
+        lines[i] = ("case %q { expr = function(%s) %s%s end, domain = { %s }, %s }\n"):format(
+            case[1], inputs, case[2]:find("return") and "" or "return ", case[2], case[3],
+            case[4] or "")
     end
     return t.scenario(table.concat(lines), "bench")
 end

@@ -131,8 +131,8 @@ end
 -- On software drivers, the first three share memory, and the host uploads the others' results.
 t.driver_test("one judge gives the host's figures for five targets", function()
     local opencl = t.need("opencl").target
-    local targets = { opencl, opencl .. "/fast", t.need("vulkan").target, t.need("opengl").target, "cpu" }
-    compare_places(INPUTS, targets)
+    compare_places(INPUTS,
+        { opencl, opencl .. "/fast", t.need("vulkan").target, t.need("opengl").target, "cpu" })
 end)
 
 t.driver_test("the judge has other baselines, an rms and loops", function()
@@ -167,7 +167,9 @@ end
 -- Its inverse square root is good to 3.5%, which is some 570,000 ULP.
 t.driver_test("the judge takes code as written, beside a translation", function()
     local run = compare_places([=[local shader = import { language = "glsl", source = [[
-        float rough(float x) { return uintBitsToFloat(0x5f3759dfu - (floatBitsToUint(x) >> 1)); }]] }
+        float rough(float x) {
+            return uintBitsToFloat(0x5f3759dfu - (floatBitsToUint(x) >> 1));
+        }]] }
         case "rough" { expr = shader.rough, against = rsqrt,
         domain = { x = random(f32, 1, 4, 50000) }, tolerance = { rel = 0.03 } }]=],
         { t.need("opencl").target, t.need("vulkan").target })

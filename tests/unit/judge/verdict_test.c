@@ -2,6 +2,7 @@
  */
 #include "core/ir/plane.h"
 #include "core/judge/config.h"
+#include "core/judge/fast_path.h"
 #include "core/judge/host/judge.h"
 #include "core/judge/host/row_strip.h"
 #include "core/judge/tally.h"
@@ -350,11 +351,56 @@ static void the_tiers_reach_one_verdict(void **state)
     assert_true(compared > 0.85 * points);
 }
 
+/* A ball of any form, whose spread is near the least error or whose logarithm is near its limit. */
+static struct ball ball_near(GRand *random, enum type type, double got)
+{
+    double sign = g_rand_int_range(random, 0, 8) == 0 ? -got : got;
+    double spread = fabs(got) * exp2(g_rand_double_range(random, -26, -16) - float_precision(type));
+    switch (g_rand_int_range(random, 0, 4)) {
+    case 0:
+        return ball_absent((enum absence)g_rand_int_range(random, 0, ABSENT_UNFINISHED));
+    case 1:
+        return ball_of(copysign(UNBOUNDED, sign),
+                       (got == 0 ? vanishing_log(type) : overflow_log(type)) +
+                           g_rand_double_range(random, -3, 3),
+                       1);
+    default:
+        return isfinite(got)
+                   ? ball_of(sign, spread * g_rand_double_range(random, -1, 1), spread / 8)
+                   : ball_of_double(sign);
+    }
+}
+
+static void an_errorless_point_has_no_verdict_but_none(void **state G_GNUC_UNUSED)
+{
+    g_autoptr(GRand) random = g_rand_new_with_seed(1);
+    unsigned errorless = 0, rounds = scaled(200000);
+    for (unsigned round = 0; round < rounds; round++) {
+        enum type type = (enum type[]){TYPE_F16, TYPE_F32, TYPE_F64}[round % 3];
+        struct criteria criteria = criteria_of(type, &tolerances[round % G_N_ELEMENTS(tolerances)]);
+        const double specials[] = {0.0, -0.0, 1, INFINITY, -INFINITY, NAN};
+        double got = round % 2 ? specials[g_rand_int(random) % G_N_ELEMENTS(specials)]
+                               : float_to_double(type, random_value(random, type));
+        struct ball exact = ball_near(random, type, got);
+        struct verdict verdict = judge_point(criteria, exact, ball_of_double(got));
+        /* The full verdict leaves both ends of f64's range to later tiers. */
+        if (!is_errorless(criteria, type, exact, got) ||
+            (type == TYPE_F64 && verdict.counts == COUNTED(COUNT_UNRESOLVED) && got != 0 &&
+             (fabs(got) < SMALLEST_PLAIN || fabs(got) >= 0x1p1023)))
+            continue;
+        assert_int_equal(verdict.counts, 0);
+        assert_true(verdict.errors.signed_ulp == 0 && verdict.errors.ulp_slack == 0);
+        errorless++;
+    }
+    assert_true(errorless > rounds / 10);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_judge_follows_the_definition),
         cmocka_unit_test(so_it_does_at_the_ends_of_each_range),
+        cmocka_unit_test(an_errorless_point_has_no_verdict_but_none),
         cmocka_unit_test(the_tiers_reach_one_verdict),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
