@@ -93,11 +93,11 @@ PORTABLE struct point_comparison compare_ordinary(enum type type, struct ball ex
  * and most of those are not ordinary: they are NaN, saturated, or next to 1. */
 PORTABLE bool is_errorless(struct criteria c, enum type type, struct ball exact, double got)
 {
-    /* A ULP is at least 2^-precision of the value, and 2^-22 of that rounds to none. */
+    /* A ULP is at least 2^-precision of the value, and 2^-24 of that rounds to none. */
     if (ball_is_plain(exact))
         return bits_of_double(got) == bits_of_double(exact.head) &&
                fabs(exact.tail) + exact.radius <=
-                   fabs(got) * power_of_two(-float_precision(type) - 22);
+                   fabs(got) * power_of_two(-float_precision(type) - 24);
     if (ball_is_absent(exact))
         return ball_is(exact, ABSENT_NAN) && got != got;
     if (got == exact.head)

@@ -355,7 +355,7 @@ static void the_tiers_reach_one_verdict(void **state)
 static struct ball ball_near(GRand *random, enum type type, double got)
 {
     double sign = g_rand_int_range(random, 0, 8) == 0 ? -got : got;
-    double spread = fabs(got) * exp2(g_rand_double_range(random, -26, -16) - float_precision(type));
+    double spread = fabs(got) * exp2(g_rand_double_range(random, -28, -18) - float_precision(type));
     switch (g_rand_int_range(random, 0, 4)) {
     case 0:
         return ball_absent((enum absence)g_rand_int_range(random, 0, ABSENT_UNFINISHED));
