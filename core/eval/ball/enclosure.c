@@ -465,32 +465,49 @@ void enclosure_run_output(struct enclosure *enclosure, const void *const *input_
     enclosure->unwanted_outputs = 0;
 }
 
+/* Returns whether any of the results says something of its value. */
+static bool run_wide_lanes(struct enclosure *enclosure, const void *const *input_planes,
+                           size_t first, size_t count, uint32_t output, struct scaled_ball *results)
+{
+    const struct ball_program *program = enclosure->program;
+    const void *planes[TAPE_MAX_INPUTS] = {0};
+    wide_lanes_start(enclosure->wide);
+    /* An idle slot must not refer to a wide ball of the last run. */
+    for (uint32_t place = 0; enclosure->paths && place < program->register_count; place++)
+        enclosure->loops->fill(ball_exact(0.0), WIDE_MOST_LANES, &enclosure->registers[place]);
+    for (uint32_t k = 0; k < program->input_count; k++) {
+        planes[k] = plane_from(program->input_types[k], input_planes[k], first);
+        wide_lanes_note_input(enclosure->wide, program->input_types[k], planes[k], count);
+    }
+    enclosure_run_output(enclosure, planes, count, output);
+    bool says_something = false;
+    for (size_t i = 0; i < count; i++) {
+        struct ball held = strip_get(enclosure_output(enclosure, output), i);
+        results[first + i] = wide_lanes_result(enclosure->wide, held);
+        struct ball ball = results[first + i].ball;
+        says_something |= ball_is_plain(ball) && ball_has_sign(ball);
+    }
+    return says_something;
+}
+
 void enclosure_run_wide(struct enclosure *enclosure, const void *const *input_planes, size_t count,
                         uint32_t output, struct scaled_ball *results)
 {
-    const struct ball_program *program = enclosure->program;
     if (!enclosure->wide)
         enclosure->wide = wide_lanes_create(enclosure->loops);
     g_clear_pointer(&enclosure->covariance, covariance_destroy);
-    size_t most = CLAMP(WIDE_MOST_BALLS / program->instruction_count, 1, WIDE_MOST_LANES);
+    size_t most =
+        CLAMP(WIDE_MOST_BALLS / enclosure->program->instruction_count, 1, WIDE_MOST_LANES);
     if (enclosure->paths)
         most = MIN(most, paths_lane_count(enclosure->paths));
-    for (size_t first = 0; first < count; first += most) {
-        size_t lanes = MIN(count - first, most);
-        const void *planes[TAPE_MAX_INPUTS] = {0};
-        wide_lanes_start(enclosure->wide);
-        /* An idle slot must not refer to a wide ball of the last run. */
-        for (uint32_t place = 0; enclosure->paths && place < program->register_count; place++)
-            enclosure->loops->fill(ball_exact(0.0), WIDE_MOST_LANES, &enclosure->registers[place]);
-        for (uint32_t k = 0; k < program->input_count; k++) {
-            planes[k] = plane_from(program->input_types[k], input_planes[k], first);
-            wide_lanes_note_input(enclosure->wide, program->input_types[k], planes[k], lanes);
-        }
-        enclosure_run_output(enclosure, planes, lanes, output);
-        for (size_t i = 0; i < lanes; i++)
-            results[first + i] = wide_lanes_result(
-                enclosure->wide, strip_get(enclosure_output(enclosure, output), i));
-    }
+    /* A loop that is too long for some points is likely to be so for their neighbours. */
+    size_t done = 0;
+    for (bool is_useful = true; is_useful && done < count; done += MIN(count - done, most))
+        is_useful = run_wide_lanes(enclosure, input_planes, done, MIN(count - done, most), output,
+                                   results) ||
+                    !wide_lanes_are_spent(enclosure->wide);
+    for (; done < count; done++)
+        results[done] = (struct scaled_ball){ball_unknown(), 0};
 }
 
 void enclosure_run_span(struct enclosure *enclosure, const struct ball *inputs,

@@ -80,13 +80,20 @@ PORTABLE bool needs_rare_rule(struct rule rule, struct ball a, struct ball b, st
     return !(rule_takes(rule, a, b) & ball_is_settled(result));
 }
 
+/* The lanes are listed without a branch, which scattered ones would often mispredict. */
 static void apply_rare(struct rule rule, struct operands o)
 {
+    uint16_t lanes[STRIP_POINTS];
+    size_t count = 0;
     for (size_t i = 0; i < o.count; i++) {
-        struct ball a = strip_get(o.a, i);
-        struct ball b = strip_get(o.b, i);
-        if (needs_rare_rule(rule, a, b, strip_get(o.result, i)))
-            strip_set(o.result, i, enclose_rare(rule, a, b, strip_get(o.c, i)));
+        lanes[count] = (uint16_t)i;
+        count +=
+            needs_rare_rule(rule, strip_get(o.a, i), strip_get(o.b, i), strip_get(o.result, i));
+    }
+    for (size_t k = 0; k < count; k++) {
+        size_t i = lanes[k];
+        strip_set(o.result, i,
+                  enclose_rare(rule, strip_get(o.a, i), strip_get(o.b, i), strip_get(o.c, i)));
     }
 }
 

@@ -49,30 +49,25 @@ PORTABLE long length_of(mpz_srcptr n)
     return limbs == 0 ? 0 : limbs * 64 - __builtin_clzl(mpz_getlimbn(n, limbs - 1));
 }
 
-/* The midpoint's magnitude is below 2 to this, and unless it is zero, at least half of that. */
-PORTABLE long top_of(const struct wide_ball *x)
-{
-    return mpz_sgn(x->mantissa) == 0 ? no_bound.exponent : x->exponent + length_of(x->mantissa);
-}
-
 /* The first 128 bits of a mantissa that is not zero. */
-PORTABLE __uint128_t leading_bits(mpz_srcptr n)
+PORTABLE __uint128_t leading_bits(const struct wide_ball *x)
 {
+    mpz_srcptr n = x->mantissa;
     long last = (long)mpz_size(n) - 1;
-    int spare = __builtin_clzl(mpz_getlimbn(n, last));
+    int spare = (int)((x->exponent - x->top) & 63);
     __uint128_t high = (__uint128_t)mpz_getlimbn(n, last) << 64 | mpz_getlimbn(n, last - 1);
     return high << spare | (mpz_getlimbn(n, last - 2) >> 1) >> (63 - spare);
 }
 
-/* The magnitude of a midpoint that is not zero, over 2^top_of: too small by under 2^-53. */
+/* The magnitude of a midpoint that is not zero, over 2^top: too small by under 2^-53. */
 PORTABLE double fraction_of(const struct wide_ball *x)
 {
-    return (double)(int64_t)(leading_bits(x->mantissa) >> 75) * 0x1p-53;
+    return (double)(int64_t)(leading_bits(x) >> 75) * 0x1p-53;
 }
 
 PORTABLE struct bound midpoint_bound(const struct wide_ball *x)
 {
-    return mpz_sgn(x->mantissa) == 0 ? no_bound : bound_of(fraction_of(x), top_of(x));
+    return mpz_sgn(x->mantissa) == 0 ? no_bound : bound_of(fraction_of(x), x->top);
 }
 
 PORTABLE struct bound value_bound(const struct wide_ball *x)
@@ -83,7 +78,7 @@ PORTABLE struct bound value_bound(const struct wide_ball *x)
 /* Whether the radius is under a quarter of the midpoint. */
 static bool is_narrow(const struct wide_ball *x)
 {
-    return mpz_sgn(x->mantissa) != 0 && x->radius.exponent < top_of(x) - 3;
+    return mpz_sgn(x->mantissa) != 0 && x->radius.exponent < x->top - 3;
 }
 
 PORTABLE void widen_by(struct wide_ball *x, struct bound more)
@@ -98,7 +93,7 @@ static bool finish(struct wide_ball *x, long bits)
         x->exponent = 0;
         return x->radius.exponent < MOST_EXPONENT;
     }
-    long lowest = MAX(top_of(x) - bits, x->radius.exponent - GUARD_BITS);
+    long lowest = MAX(x->top - bits, x->radius.exponent - GUARD_BITS);
     long zeros = (long)mpz_scan1(x->mantissa, 0), dropped = lowest - x->exponent;
     if (dropped > zeros)
         widen_by(x, (struct bound){1, lowest});
@@ -106,12 +101,13 @@ static bool finish(struct wide_ball *x, long bits)
     if (dropped > 0)
         mpz_tdiv_q_2exp(x->mantissa, x->mantissa, (mp_bitcnt_t)dropped);
     x->exponent += dropped;
+    x->top = mpz_sgn(x->mantissa) == 0 ? no_bound.exponent : x->top;
     return labs(x->exponent) < MOST_EXPONENT / 4 && x->radius.exponent < MOST_EXPONENT;
 }
 
 void wide_init(struct wide_ball *x)
 {
-    *x = (struct wide_ball){.radius = no_bound};
+    *x = (struct wide_ball){.top = no_bound.exponent, .radius = no_bound};
     mpz_init(x->mantissa);
 }
 
@@ -120,10 +116,11 @@ void wide_clear(struct wide_ball *x)
     mpz_clear(x->mantissa);
 }
 
-PORTABLE void set_but_mantissa(struct wide_ball *x, long exponent, struct bound radius,
-                               double shift)
+/* After the mantissa has been set. */
+PORTABLE void set_rest(struct wide_ball *x, long exponent, struct bound radius, double shift)
 {
     x->exponent = exponent;
+    x->top = mpz_sgn(x->mantissa) == 0 ? no_bound.exponent : exponent + length_of(x->mantissa);
     x->radius = radius;
     x->shift = shift;
 }
@@ -131,7 +128,7 @@ PORTABLE void set_but_mantissa(struct wide_ball *x, long exponent, struct bound 
 void wide_copy(struct wide_ball *result, const struct wide_ball *x)
 {
     mpz_set(result->mantissa, x->mantissa);
-    set_but_mantissa(result, x->exponent, x->radius, x->shift);
+    set_rest(result, x->exponent, x->radius, x->shift);
 }
 
 /* A finite x as an odd integer, or 0, times 2^exponent. */
@@ -149,13 +146,14 @@ void wide_set_ball(struct wide_ball *result, struct ball a)
 {
     long head_exponent = 0, tail_exponent = 0, tail = integer_part(a.tail, &tail_exponent);
     mpz_set_si(result->mantissa, integer_part(a.head, &head_exponent));
-    set_but_mantissa(result, tail ? tail_exponent : head_exponent, bound_of(a.radius, 0), 0);
-    if (tail == 0)
-        return;
-    g_assert(head_exponent >= tail_exponent);
-    mpz_mul_2exp(result->mantissa, result->mantissa, (mp_bitcnt_t)(head_exponent - tail_exponent));
-    (tail < 0 ? mpz_sub_ui : mpz_add_ui)(result->mantissa, result->mantissa,
-                                         (unsigned long)labs(tail));
+    if (tail != 0) {
+        g_assert(head_exponent >= tail_exponent);
+        mpz_mul_2exp(result->mantissa, result->mantissa,
+                     (mp_bitcnt_t)(head_exponent - tail_exponent));
+        (tail < 0 ? mpz_sub_ui : mpz_add_ui)(result->mantissa, result->mantissa,
+                                             (unsigned long)labs(tail));
+    }
+    set_rest(result, tail != 0 ? tail_exponent : head_exponent, bound_of(a.radius, 0), 0);
 }
 
 /* At least e^x, for a negative x. The factor is just below log2(e). */
@@ -167,37 +165,32 @@ static struct bound exp_bound(double x)
 void wide_set_tiny(struct wide_ball *result, struct ball a)
 {
     mpz_set_ui(result->mantissa, 0);
-    set_but_mantissa(result, 0, exp_bound(log_size_ceiling(a)), 0);
+    set_rest(result, 0, exp_bound(log_size_ceiling(a)), 0);
 }
 
 void wide_set_either_sign(struct wide_ball *result, const struct wide_ball *x)
 {
     mpz_set_ui(result->mantissa, 0);
-    set_but_mantissa(result, 0, value_bound(x), x->shift);
+    set_rest(result, 0, value_bound(x), x->shift);
 }
 
 void wide_scale(struct wide_ball *x, long exponent)
 {
     x->exponent += exponent;
+    x->top += mpz_sgn(x->mantissa) == 0 ? 0 : exponent;
     if (!wide_is_exact(x))
         x->radius.exponent = MAX(x->radius.exponent + exponent, -MOST_EXPONENT);
 }
 
 int wide_sign(const struct wide_ball *x)
 {
-    return x->radius.exponent < top_of(x) - 1 ? mpz_sgn(x->mantissa) : 0;
-}
-
-long wide_ceiling(const struct wide_ball *x)
-{
-    long ceiling = MAX(top_of(x), x->radius.exponent + 1);
-    return wide_is_exact(x) ? ceiling : ceiling + 1;
+    return x->radius.exponent < x->top - 1 ? mpz_sgn(x->mantissa) : 0;
 }
 
 bool wide_is_short(const struct wide_ball *x)
 {
-    return x->radius.exponent > top_of(x) - 100 ||
-           (length_of(x->mantissa) <= 106 && (wide_is_exact(x) || x->radius.exponent > -1000));
+    return x->radius.exponent > x->top - 100 ||
+           (x->top - x->exponent <= 106 && (wide_is_exact(x) || x->radius.exponent > -1000));
 }
 
 /* The ball of x over 2^exponent, without its shift. The ceiling of that is moderate. */
@@ -205,16 +198,16 @@ static struct ball leading_ball(const struct wide_ball *x, long exponent)
 {
     struct ball ball = ball_exact(0.0);
     struct bound radius = x->radius;
-    long top = top_of(x) - exponent;
+    long top = x->top - exponent;
     if (top < -2 * MODERATE_EXPONENT) {
         radius = value_bound(x);
     } else {
-        __uint128_t bits = leading_bits(x->mantissa);
+        __uint128_t bits = leading_bits(x);
         double unit = power_of_two((int)top - 106) * mpz_sgn(x->mantissa);
         ball = exact_sum((double)(int64_t)(bits >> 75) * 0x1p53 * unit,
                          (double)(int64_t)(bits << 53 >> 75) * unit);
-        if (length_of(x->mantissa) > 106)
-            radius = bound_add(radius, (struct bound){1, top_of(x) - 106});
+        if (x->top - x->exponent > 106)
+            radius = bound_add(radius, (struct bound){1, x->top - 106});
     }
     if (radius.size > 0)
         ball.radius = radius.size * power_of_two((int)MAX(radius.exponent - exponent, -1000));
@@ -246,8 +239,8 @@ bool wide_ball_add(struct wide_ball *result, const struct wide_ball *a, const st
     bool has_one_shift = a->shift == b->shift || wide_is_zero(a) || wide_is_zero(b);
     bool a_leads = has_one_shift ? wide_ceiling(a) > wide_ceiling(b) : a->shift > b->shift;
     const struct wide_ball *lead = a_leads ? a : b, *other = a_leads ? b : a;
-    long lowest = MAX(top_of(lead) - bits, lead->radius.exponent - GUARD_BITS);
-    if (!has_one_shift || top_of(other) < lowest || mpz_sgn(lead->mantissa) == 0 ||
+    long lowest = MAX(lead->top - bits, lead->radius.exponent - GUARD_BITS);
+    if (!has_one_shift || other->top < lowest || mpz_sgn(lead->mantissa) == 0 ||
         mpz_sgn(other->mantissa) == 0) {
         wide_copy(result, lead);
         if (!a_leads && sign < 0)
@@ -264,8 +257,7 @@ bool wide_ball_add(struct wide_ball *result, const struct wide_ball *a, const st
                  (mp_bitcnt_t)labs(a->exponent - b->exponent));
     (sign < 0 ? mpz_sub : mpz_add)(result->mantissa, a_moves ? result->mantissa : a->mantissa,
                                    a_moves ? b->mantissa : result->mantissa);
-    set_but_mantissa(result, MIN(a->exponent, b->exponent), bound_add(a->radius, b->radius),
-                     a->shift);
+    set_rest(result, MIN(a->exponent, b->exponent), bound_add(a->radius, b->radius), a->shift);
     return finish(result, bits);
 }
 
@@ -281,15 +273,14 @@ bool wide_ball_mul(struct wide_ball *result, const struct wide_ball *a, const st
 {
     struct ball shift = exact_sum(a->shift, b->shift);
     mpz_mul(result->mantissa, a->mantissa, b->mantissa);
-    set_but_mantissa(result, a->exponent + b->exponent, cross_radius(a, b), shift.head);
+    set_rest(result, a->exponent + b->exponent, cross_radius(a, b), shift.head);
     return shift.tail == 0 && finish(result, bits);
 }
 
 /* No more bits than are known of x, and a few. */
 static long useful_bits(const struct wide_ball *x, long bits)
 {
-    return mpz_sgn(x->mantissa) == 0 ? 1
-                                     : CLAMP(top_of(x) - x->radius.exponent + GUARD_BITS, 1, bits);
+    return mpz_sgn(x->mantissa) == 0 ? 1 : CLAMP(x->top - x->radius.exponent + GUARD_BITS, 1, bits);
 }
 
 /* With midpoints a and b and errors s and t, the quotient moves by (s b - t a) / (b (b + t)). The
@@ -317,10 +308,9 @@ bool wide_ball_div(struct wide_ball *result, const struct wide_ball *a, const st
     }
     double fraction = fraction_of(b);
     struct bound cross = cross_radius(a, b);
-    set_but_mantissa(
-        result, a->exponent - b->exponent - more,
-        bound_of(cross.size / (0.75 * fraction * fraction), cross.exponent - 2 * top_of(b)),
-        shift.head);
+    set_rest(result, a->exponent - b->exponent - more,
+             bound_of(cross.size / (0.75 * fraction * fraction), cross.exponent - 2 * b->top),
+             shift.head);
     if (!is_whole)
         widen_by(result, (struct bound){1, result->exponent});
     return finish(result, bits + 1);
@@ -337,9 +327,8 @@ bool wide_ball_sqrt(struct wide_ball *result, const struct wide_ball *a, long bi
     mpz_mul_2exp(result->mantissa, a->mantissa, (mp_bitcnt_t)more);
     bool is_whole = mpz_perfect_square_p(result->mantissa);
     mpz_sqrt(result->mantissa, result->mantissa);
-    set_but_mantissa(result, (a->exponent - more) / 2,
-                     bound_of(a->radius.size, a->radius.exponent - ((top_of(a) - 1) >> 1)),
-                     a->shift / 2);
+    set_rest(result, (a->exponent - more) / 2,
+             bound_of(a->radius.size, a->radius.exponent - ((a->top - 1) >> 1)), a->shift / 2);
     if (!is_whole)
         widen_by(result, (struct bound){1, result->exponent});
     return finish(result, bits + 1);
@@ -362,7 +351,7 @@ bool wide_ball_floor(struct wide_ball *result, const struct wide_ball *a)
     if (!wide_is_exact(a) && !(has_one && has_zero))
         return false;
     mpz_fdiv_q_2exp(result->mantissa, a->mantissa, point);
-    set_but_mantissa(result, 0, no_bound, 0);
+    set_rest(result, 0, no_bound, 0);
     return finish(result, WIDE_MOST_BITS);
 }
 
@@ -390,7 +379,7 @@ static mpz_srcptr inverse_turn(void)
  * 2^(2 - TURN_BITS). The bits that would give only whole turns are left out too. */
 bool wide_ball_turns(struct wide_ball *result, const struct wide_ball *a)
 {
-    long bits = MAX(top_of(a), 0) + TURN_BITS;
+    long bits = MAX(a->top, 0) + TURN_BITS;
     if (a->shift != 0 || bits > WIDE_MOST_BITS || a->radius.exponent > 0)
         return false;
     mp_bitcnt_t point = (mp_bitcnt_t)MAX(bits - a->exponent, 0);
@@ -398,7 +387,6 @@ bool wide_ball_turns(struct wide_ball *result, const struct wide_ball *a)
     mpz_tdiv_r_2exp(result->mantissa, result->mantissa, point);
     mpz_mul(result->mantissa, result->mantissa, a->mantissa);
     mpz_tdiv_r_2exp(result->mantissa, result->mantissa, point);
-    set_but_mantissa(result, a->exponent - bits,
-                     bound_add(a->radius, (struct bound){1, 2 - TURN_BITS}), 0);
+    set_rest(result, a->exponent - bits, bound_add(a->radius, (struct bound){1, 2 - TURN_BITS}), 0);
     return finish(result, TURN_BITS);
 }

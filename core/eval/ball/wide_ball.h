@@ -20,6 +20,7 @@ struct bound {
 struct wide_ball {
     mpz_t mantissa;
     long exponent;
+    long top; /* the midpoint's magnitude is below 2 to this, and is 0 or at least half of that */
     struct bound radius;
     double shift;
 };
@@ -61,7 +62,11 @@ static inline bool wide_is_zero(const struct wide_ball *x)
 }
 
 /* But for the shift, the magnitude is below 2 to this. */
-long wide_ceiling(const struct wide_ball *x);
+static inline long wide_ceiling(const struct wide_ball *x)
+{
+    long ceiling = x->top > x->radius.exponent ? x->top : x->radius.exponent + 1;
+    return wide_is_exact(x) ? ceiling : ceiling + 1;
+}
 
 /* Whether one ball would hold all the digits that are known. */
 bool wide_is_short(const struct wide_ball *x);

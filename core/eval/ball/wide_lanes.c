@@ -91,6 +91,11 @@ void wide_lanes_note_input(struct wide_lanes *lanes, enum type type, const void 
     }
 }
 
+bool wide_lanes_are_spent(const struct wide_lanes *lanes)
+{
+    return lanes->used == WIDE_MOST_BALLS;
+}
+
 /* Lanes and their wide balls. */
 
 PORTABLE bool is_wide(struct ball held)
@@ -268,8 +273,9 @@ static bool round_to_integer(struct task *task, enum op op, const struct wide_ba
     if (!wide_ball_floor(result, is_nearest ? raised : size))
         return false;
     /* A sum's mantissa is odd, so a tie has become an odd integer if its exponent is 0. */
-    if (op == OP_RINT && raised->exponent == 0)
-        mpz_sub_ui(result->mantissa, result->mantissa, 1);
+    if (op == OP_RINT && raised->exponent == 0 &&
+        !wide_ball_add(result, raised, &task->lanes->one, -1, WIDE_MOST_BITS))
+        return false;
     if (sign < 0)
         mpz_neg(result->mantissa, result->mantissa);
     return true;

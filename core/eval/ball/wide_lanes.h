@@ -30,5 +30,8 @@ void wide_lanes_note_input(struct wide_lanes *lanes, enum type type, const void 
 void wide_lanes_apply(struct wide_lanes *lanes, const struct instruction *step,
                       struct strip *registers, const uint8_t *lane_of_slot, size_t count);
 
+/* Whether this run has used all of its wide balls. */
+bool wide_lanes_are_spent(const struct wide_lanes *lanes);
+
 /* What a lane holds, in a form that outlasts the run. */
 struct scaled_ball wide_lanes_result(const struct wide_lanes *lanes, struct ball held);
