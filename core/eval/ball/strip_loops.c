@@ -15,6 +15,7 @@ struct operands {
     const struct strip *a, *b, *c;
     size_t count; /* padded */
     struct strip *result;
+    bool *took_rare_rule; /* set by the loops that take one on vectors */
 };
 
 static struct bits_range range(enum type type, const void *plane, size_t count)
@@ -238,6 +239,7 @@ static const struct strip *reduce_large_angles(struct operands o, struct strip *
     }
     if (large * 8 < o.count)
         return o.a;
+    *o.took_rare_rule = true;
     fill(ball_exact(0.0), o.count, angles);
     add_turns(o.a->head, o.count, angles);
     if (tails > 0)
@@ -280,6 +282,7 @@ static uint64_t reduce_quotients(struct operands o, uint64_t rare)
 {
     if (rare * 4 < o.count)
         return rare;
+    *o.took_rare_rule = true;
     _Alignas(64) double digits[STRIP_POINTS], rests[STRIP_POINTS], divisors[STRIP_POINTS];
     _Alignas(64) double sums[STRIP_POINTS] = {0}, tails[STRIP_POINTS] = {0};
     int64_t most_digits = 0;
@@ -431,7 +434,8 @@ static uint64_t apply_to_floats(struct rule rule, struct operands o)
 static bool apply(struct rule rule, const struct strip *a, const struct strip *b,
                   const struct strip *c, size_t count, struct strip *result)
 {
-    struct operands o = {a, b, c, strip_padded(count), result};
+    bool took_rare_rule = false;
+    struct operands o = {a, b, c, strip_padded(count), result, &took_rare_rule};
     uint64_t rare = 0;
     if (op_info(rule.op)->signature == SIGNATURE_CAST || rule.op == OP_ROUNDED)
         rare = apply_cast(rule, o);
@@ -441,7 +445,7 @@ static bool apply(struct rule rule, const struct strip *a, const struct strip *b
         rare = apply_to_integers(rule, o);
     if (rare > 0)
         apply_rare(rule, o);
-    return rare > 0;
+    return took_rare_rule || rare > 0;
 }
 
 PORTABLE bool round_as(enum type type, enum rounding rounding, const struct strip *a, size_t count,
