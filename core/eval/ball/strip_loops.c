@@ -84,7 +84,7 @@ PORTABLE bool needs_rare_rule(struct rule rule, struct ball a, struct ball b, st
 /* The lanes are listed without a branch, which scattered ones would often mispredict. */
 static void apply_rare(struct rule rule, struct operands o)
 {
-    uint16_t lanes[STRIP_POINTS];
+    uint16_t lanes[STRIP_POINTS] = {0};
     size_t count = 0;
     for (size_t i = 0; i < o.count; i++) {
         lanes[count] = (uint16_t)i;
