@@ -424,7 +424,7 @@ static size_t describe_listed(struct point_batch *batch, uint64_t first, struct 
     batch_choose_outputs(batch, 0, outputs);
     for (uint32_t k = 0; k < domain->axis_count; k++)
         domain_fill(domain, k, first, count, batch->inputs[k]);
-    uint64_t *bits = g_newa(uint64_t, point_bits_length(tally->target_count));
+    uint64_t *bits = g_newa0(uint64_t, point_bits_length(tally->target_count));
     for (size_t lane = 0, i = 0; lane < count; lane++) {
         for (uint32_t output = 0; output < outputs; output++, i++) {
             case_tally_get_listed(tally, first + lane, output, bits);
@@ -518,7 +518,7 @@ void point_table_visit(const struct case_result *result, point_lines_fn *visit, 
 
 void case_tally_list_points(const struct case_tally *tally, const struct chunk_inputs *points)
 {
-    uint64_t *bits = g_newa(uint64_t, point_bits_length(tally->target_count));
+    uint64_t *bits = g_newa0(uint64_t, point_bits_length(tally->target_count));
     for (size_t lane = 0; tally->listed && lane < points->count; lane++) {
         for (uint32_t output = 0; output < tally->spec->expression->output_count; output++) {
             chunk_point_bits(points, tally->config, output, lane, bits);

@@ -256,7 +256,7 @@ static void write_layers(int count, const exr_pixel_type_t types[2], exr_compres
     g_autofree uint32_t *samples = g_new(uint32_t, (size_t)count * PIXELS);
     for (int c = 0; c < count; c++) {
         assert_false(
-            exr_add_channel(file, part, (char[]){(char)('a' + c), 0}, types[c % 2], 0, 1, 1));
+            exr_add_channel(file, part, (char[]){(char)('a' + c), 0}, types[c & 1], 0, 1, 1));
         for (unsigned i = 0; i < PIXELS; i++)
             samples[(size_t)c * PIXELS + i] = layer_sample(c, i);
     }
@@ -298,18 +298,17 @@ static void check_layer(struct data_files *files, int channel, exr_pixel_type_t 
 static void an_exr_is_read_once_or_within_a_budget(void **state)
 {
     (void)state;
-    static const exr_pixel_type_t types[] = {EXR_PIXEL_HALF, EXR_PIXEL_HALF, EXR_PIXEL_FLOAT,
-                                             EXR_PIXEL_FLOAT};
     static const size_t budgets[] = {0, 5 * sizeof(uint32_t) * PIXELS, DATA_FILES_BUDGET_BYTES};
     for (int form = 0; form < 7 * 3 * 3 * 2; form++) {
         int count = 1 + form % 7;
-        const exr_pixel_type_t *pair = types + form / 7 % 3;
+        const exr_pixel_type_t pair[] = {form / 7 % 3 < 2 ? EXR_PIXEL_HALF : EXR_PIXEL_FLOAT,
+                                         form / 7 % 3 < 1 ? EXR_PIXEL_HALF : EXR_PIXEL_FLOAT};
         size_t budget = budgets[form / 21 % 3];
         write_layers(count, pair, form / 63 ? EXR_COMPRESSION_ZIP : EXR_COMPRESSION_NONE);
         struct data_files *files = data_files_create(budget);
         for (int step = 0; step < 2 * count; step++) {
             int channel = (count - 1 + step * 11) % count;
-            check_layer(files, channel, pair[channel % 2]);
+            check_layer(files, channel, pair[channel & 1]);
             assert_true(files->held_bytes <= budget || files->entries.length == 1);
             if (budget == DATA_FILES_BUDGET_BYTES)
                 assert_true(g_file_set_contents_full(fixture_path, "", 0, 0, 0600, NULL));
