@@ -248,8 +248,8 @@ static uint32_t layer_sample(int channel, unsigned pixel)
 /* The channels are "a", "b" and so on. Of the two types, the even ones have the first. */
 static void write_layers(int count, const exr_pixel_type_t types[2], exr_compression_t compression)
 {
-    exr_context_t file;
-    int part;
+    exr_context_t file = NULL;
+    int part = 0;
     assert_false(exr_start_write(&file, fixture_path, EXR_WRITE_FILE_DIRECTLY, NULL) ||
                  exr_add_part(file, NULL, EXR_STORAGE_SCANLINE, &part) ||
                  exr_initialize_required_attr_simple(file, part, WIDTH, HEIGHT, compression));
@@ -260,7 +260,7 @@ static void write_layers(int count, const exr_pixel_type_t types[2], exr_compres
         for (unsigned i = 0; i < PIXELS; i++)
             samples[(size_t)c * PIXELS + i] = layer_sample(c, i);
     }
-    int32_t rows;
+    int32_t rows = 1;
     assert_false(exr_write_header(file) || exr_get_scanlines_per_chunk(file, part, &rows));
     for (int y = 0; y < HEIGHT; y += rows) {
         exr_chunk_info_t chunk;
