@@ -7,7 +7,6 @@
 
 enum {
     MAX_THREADS = 1024,
-    DEFAULT_TABLE_POINTS = 65536,
     DEFAULT_TIMEOUT_SECONDS = 120,
     DEFAULT_CHECKPOINT_SECONDS = 2,
     MAX_SECONDS = 1000000,
@@ -200,7 +199,7 @@ static const struct option_spec {
     {"threads", 'j', OPTIONS_THREADS, "N", store_threads, FIELD(run.targets.threads),
      "threads (default: the CPUs that this process may use)"},
     {"points", 0, OPTIONS_RUN, "N", store_count, FIELD(run.table_points),
-     "list every point of a case of up to N (default: 65536)"},
+     "list every point of a case of up to N (default: 65536, or less in a large run)"},
     {"no-images", 0, OPTIONS_RUN, NULL, store_true, FIELD(run.no_images), "draw no pictures"},
     {"csv", 0, OPTIONS_LISTING, NULL, store_true, FIELD(csv), "print CSV"},
     {"csv-style", 0, OPTIONS_CSV, "STYLE", store_csv_style, FIELD(output.csv_style),
@@ -357,7 +356,7 @@ enum status options_parse(struct options *options, unsigned groups, int argc, ch
                     DEFAULT_TIMEOUT_SECONDS},
         .command_line = argv,
         .checkpoint_seconds = DEFAULT_CHECKPOINT_SECONDS,
-        .table_points = DEFAULT_TABLE_POINTS,
+        .table_points = TABLE_POINTS_BY_SIZE,
     };
     options->run.suite.source = (struct source_options){new_list(), new_list(), new_list(),
                                                         .domains = new_list(), .links = new_list()};

@@ -113,6 +113,13 @@ enum status suite_run_prepare(struct suite_run *run, const struct run_request *r
         status = workload_plan(workload, err);
     if (status == STATUS_OK)
         status = protect_files_read(run, err);
+    uint64_t table_points = workload->header.setup.table_points;
+    if (status == STATUS_OK && table_points < USUAL_TABLE_POINTS &&
+        table_points != request->table_points)
+        log_note(
+            "this run is too large to list every point, so cases of more than %" G_GUINT64_FORMAT
+            " list their worst; --points %d lists them all",
+            table_points, USUAL_TABLE_POINTS);
     if (status != STATUS_OK)
         return status;
     warn_if_no_gpu(workload);

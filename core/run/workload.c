@@ -6,6 +6,11 @@
 #include "core/store/shards.h"
 #include "core/target/macros.h"
 
+enum {
+    /* Of all of a run's tables that list every point: about 300 MB. */
+    MOST_TABLE_ROWS = 1 << 21,
+};
+
 enum status run_request_check_for_shards(const struct run_request *request, struct error *err)
 {
     if (!request->record && request->search_seconds == 0)
@@ -70,14 +75,53 @@ static void stamp_files(const struct target_set *set, uint64_t stamps[FILE_KINDS
     }
 }
 
-static struct setup describe_setup(const struct target_set *set, const struct run_request *request)
+struct table_size {
+    uint64_t points, rows;
+};
+
+static int compare_table_sizes(const void *left, const void *right)
 {
+    const struct table_size *a = left, *b = right;
+    return (a->points > b->points) - (a->points < b->points);
+}
+
+/* The smallest cases are listed first. Every shard comes to the same answer. */
+static uint64_t choose_table_points(const struct workload *workload)
+{
+    if (workload->request->table_points != TABLE_POINTS_BY_SIZE)
+        return workload->request->table_points;
+    const struct target_set *set = &workload->targets;
+    g_autofree size_t *places = g_new(size_t, set->shown_count);
+    g_autoptr(GArray) sizes = g_array_new(false, false, sizeof(struct table_size));
+    for (size_t i = 0; i < workload->case_count; i++) {
+        const struct case_spec *spec = workload->specs[i];
+        struct table_size size = {.points = spec->domain.point_count};
+        if (size.points > USUAL_TABLE_POINTS)
+            continue;
+        size.rows = size.points * spec->expression->output_count *
+                    target_set_list_places(set, spec, places);
+        g_array_append_val(sizes, size);
+    }
+    g_array_sort(sizes, compare_table_sizes);
+    uint64_t rows = 0;
+    for (guint i = 0; i < sizes->len; i++) {
+        struct table_size size = g_array_index(sizes, struct table_size, i);
+        if ((rows += size.rows) > MOST_TABLE_ROWS)
+            return size.points - 1;
+    }
+    return USUAL_TABLE_POINTS;
+}
+
+static struct setup describe_setup(const struct workload *workload)
+{
+    const struct target_set *set = &workload->targets;
+    const struct run_request *request = workload->request;
     struct setup setup = {
         .release = ULPSCOPE_VERSION,
         .run_id = request->run_id ? request->run_id : "",
         .preloaded = library_preloaded_names(),
         .judge = judge_place_names[request->judge_place],
-        .table_points = request->table_points,
+        .table_points = choose_table_points(workload),
         .wants_pictures = !request->no_images,
         .targets = set->descriptions,
         .profiles = set->profiles,
@@ -188,7 +232,7 @@ enum status workload_plan(struct workload *workload, struct error *err)
     workload->specs = (const struct case_spec **)suite->specs->pdata;
     workload->plans = g_new0(struct tally_plan, count);
     workload->header = (struct tally_header){
-        .setup = describe_setup(set, request),
+        .setup = describe_setup(workload),
         .case_count = count,
         .shard = MAX(request->shard.number, 1),
         .shard_count = MAX(request->shard.count, 1),

@@ -10,6 +10,13 @@ struct shard_choice {
     uint64_t number, count; /* both 0 for a whole run */
 };
 
+enum {
+    USUAL_TABLE_POINTS = 1 << 16
+};
+
+/* The default of --points: the usual number, or less if the run is large. */
+#define TABLE_POINTS_BY_SIZE UINT64_MAX
+
 struct run_request {
     struct suite_request suite;
     struct target_request targets;

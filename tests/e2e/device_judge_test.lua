@@ -40,6 +40,7 @@ case "same target" {
   domain = { x = range(f32, -1, 7, 50001) },
   against = same_target(function(x) return x * (1 / 3) end),
 }
+case "tiny" { expr = exp, domain = { x = random(f64, -760, -600, 70000) } }
 case "rms" { expr = sqrt, domain = { x = every(f32, 1, 1.03) }, tolerance = { rms = 1e-8 } }
 -- From 2^9 on, no point finishes.
 case "loop" {

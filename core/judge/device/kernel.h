@@ -9,6 +9,7 @@
 #include "core/eval/ball/rules/enclose.h"
 #include "core/eval/spec/ruling.h"
 #include "core/judge/device/report.h"
+#include "core/judge/extremes.h"
 #include "core/judge/fast_path.h"
 #include "core/judge/pair.h"
 #include "core/judge/plot/bins.h"
@@ -187,6 +188,10 @@ PORTABLE struct binned_verdict verdict_in_tiers(struct criteria criteria, enum t
         found.verdict = verdict_of(criteria, compare_ordinary(type, exact, result.head));
     if (found.verdict.counts == COUNTED(COUNT_UNRESOLVED))
         found.verdict = judge_point(criteria, exact, result);
+    /* Greater errors could overflow the sums: see ulp_sums_exponent. */
+    if (CASE_HAS_EXTREMES && type == TYPE_F64 &&
+        found.verdict.counts == COUNTED(COUNT_UNRESOLVED) && !ball_is_absent(exact))
+        found.verdict = judge_extreme(criteria, exact, result.head, 0x1p990);
     found.bin = histogram_bin(found.verdict.errors);
     return found;
 }

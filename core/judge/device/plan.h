@@ -42,6 +42,7 @@ struct device_plan {
     uint32_t *allowance_rows;
     struct judging_work allowance_work;
     bool rare_ops[OP_COUNT]; /* those whose rare rules the references get; at first, all */
+    bool has_extremes;       /* the sample has results at the ends of f64's range */
     GHashTable *ideals;      /* the references of the ideal tapes, by tape */
 };
 

@@ -2,29 +2,37 @@
 #include "core/judge/device/plan.h"
 
 #include "core/ir/plane.h"
+#include "core/judge/extremes.h"
 
 enum {
     SAMPLE_STRIPS = 256,
     STRIPS_WITH_LOOPS = 8, /* too few to show that a rule is not needed */
 };
 
+struct sample {
+    const struct device_plan *plan;
+    const struct judge_config *config;
+    bool rare_ops[OP_COUNT], has_extremes;
+    bool is_open[SAMPLE_STRIPS];
+};
+
 /* Whether the judge could decide the result that is nearest to the ball. */
-static bool is_narrow_enough(struct criteria criteria, enum type type, struct ball exact)
+static bool is_narrow_enough(struct sample *sample, struct criteria criteria, enum type type,
+                             struct ball exact)
 {
     if (ball_is_absent(exact) || !type_is_float(type))
         return !ball_is(exact, ABSENT_UNKNOWN) && !ball_is(exact, ABSENT_UNFINISHED);
     criteria.rms_limit = -1;
-    struct verdict verdict =
-        judge_point(criteria, exact, ball_of_bits(type, ball_round(type, exact).bits));
-    return verdict.counts != COUNTED(COUNT_UNRESOLVED);
+    double nearest = ball_is_far(exact) ? copysign(exp(exact.tail), exact.head) : exact.head;
+    struct ball got = ball_of_bits(type, float_from_double(type, nearest));
+    if (judge_point(criteria, exact, got).counts != COUNTED(COUNT_UNRESOLVED))
+        return true;
+    bool is_extreme =
+        type == TYPE_F64 &&
+        judge_extreme(criteria, exact, got.head, UNBOUNDED).counts != COUNTED(COUNT_UNRESOLVED);
+    sample->has_extremes |= is_extreme;
+    return is_extreme;
 }
-
-struct sample {
-    const struct device_plan *plan;
-    const struct judge_config *config;
-    bool rare_ops[OP_COUNT];
-    bool is_open[SAMPLE_STRIPS];
-};
 
 /* The strips start at the domain's first point and end at its last, where its extremes are. */
 static size_t fill_strip(const struct domain *domain, size_t strip, size_t strip_count,
@@ -38,7 +46,7 @@ static size_t fill_strip(const struct domain *domain, size_t strip, size_t strip
     return count;
 }
 
-static bool leaves_point_open(const struct sample *sample, const struct team *team,
+static bool leaves_point_open(struct sample *sample, const struct team *team,
                               const struct enclosure *only, const struct enclosure *baseline,
                               size_t lane)
 {
@@ -49,7 +57,7 @@ static bool leaves_point_open(const struct sample *sample, const struct team *te
     for (uint32_t i = 0; i < team->row_count; i++) {
         uint32_t output = team->rows[i] / sample->plan->target_count;
         if ((i == 0 || output != team->rows[i - 1] / sample->plan->target_count) &&
-            !is_narrow_enough(sample->config->criteria[team->rows[i]],
+            !is_narrow_enough(sample, sample->config->criteria[team->rows[i]],
                               sample->plan->spec->expression->outputs[output].type,
                               strip_get(enclosure_output(baseline, output), lane)))
             return true;
@@ -102,6 +110,7 @@ double device_plan_sample(struct device_plan *plan, const struct judge_config *c
     for (guint index = 0; index < plan->teams->len; index++)
         sample_team(&sample, device_plan_team(plan, index));
     memcpy(plan->rare_ops, sample.rare_ops, sizeof sample.rare_ops);
+    plan->has_extremes = sample.has_extremes;
 
     double share = 0;
     for (size_t strip = 0; strip < SAMPLE_STRIPS; strip++)

@@ -310,6 +310,7 @@ static void write_names(GString *text, const struct writer *writer)
         {"MAY_BE_UNFINISHED", may_be_unfinished},
         {"HAS_SPEC", plan->has_spec},
         {"BASELINE_MAY_BREAK", writer->tally->config->baseline_may_break},
+        {"HAS_EXTREMES", plan->has_extremes},
         {"HAS_MARKS", plan->has_marks},
         {"BIN_BYTES", plan->has_bins ? plot_bin_bytes(writer->tally->plot) : 0},
     };
