@@ -130,6 +130,21 @@ t.driver_test("run.json lists exactly the files written", function()
     end
 end)
 
+-- 33 outputs at 65,536 points are 2,162,688 rows.
+t.test("a run lists its smaller cases whole, within 2^21 rows", function()
+    local run = t.run_scenario([[
+        case "small" { expr = sin, domain = { x = range(f32, 0, 1, 300) } }
+        case "wide" { domain = { x = range(f32, 1, 2, 65536) }, expr = function(x)
+            local outputs = {}
+            for k = 1, 33 do outputs["y" .. k] = x / 7 end
+            return outputs
+        end }]], { "-t", "cpu", "--no-images" })
+    t.exits(run, 0)
+    t.contains(run.stderr, "--points 65536 lists them all")
+    t.equal(#t.csv(run.out .. "/scenario/small/points.csv"), 300)
+    t.equal(#t.csv(run.out .. "/scenario/wide/points.csv"), 3300)
+end)
+
 t.test("--points bounds the table, and --no-images the pictures", function()
     local source = 'case "sine" { expr = sin, domain = { x = range(f32, 1, 2, 500) } }'
     local function listed(limit)
