@@ -36,6 +36,7 @@ struct cuda_device {
     struct emit_options emit;
     char *architecture_flag;
     char **flags;
+    gint has_begun_a_judge;
 
     /* Making the context takes as long as several compiles, so it happens beside them. */
     GThread *starter;
@@ -247,6 +248,13 @@ char *cuda_judge_part(const char *source, char *const *names, size_t entry, bool
     return g_string_free(g_string_append(text, source), false);
 }
 
+static enum status build_judge(struct cuda_device *device, const char *source, char *const *names,
+                               void **codes, struct error *err)
+{
+    const char *flags[] = {device->architecture_flag, "--fmad=false", NULL};
+    return build_with(device, source, flags, names, codes, err);
+}
+
 struct judge_part {
     struct cuda_device *device;
     char *source;
@@ -259,16 +267,13 @@ struct judge_part {
 static void *compile_judge_part(void *pointer)
 {
     struct judge_part *part = pointer;
-    const char *flags[] = {part->device->architecture_flag, "--fmad=false", NULL};
-    part->status =
-        build_with(part->device, part->source, flags, part->names, part->codes, &part->error);
+    part->status = build_judge(part->device, part->source, part->names, part->codes, &part->error);
     g_free(part->source);
     return NULL;
 }
 
-/* A run waits for its first judge, so the longest entry point compiles beside the others. */
-static enum status cuda_compile_judge(void *opened, const char *source, char *const *names,
-                                      void **codes, struct error *err)
+static enum status compile_judge_in_parts(void *opened, const char *source, char *const *names,
+                                          void **codes, struct error *err)
 {
     struct judge_part parts[2];
     for (int is_alone = 0; is_alone < 2; is_alone++) {
@@ -290,6 +295,18 @@ static enum status cuda_compile_judge(void *opened, const char *source, char *co
     }
     *err = worse->error;
     return worse->status;
+}
+
+/* A run waits for its first judge, so that one's longest entry point compiles beside the others.
+ * NVRTC parses one program at a time, so two parts would only slow the judges that follow. */
+static enum status cuda_compile_judge(void *opened, const char *source, char *const *names,
+                                      void **codes, struct error *err)
+{
+    struct cuda_device *device = opened;
+    if (!g_atomic_int_exchange(&device->has_begun_a_judge, true))
+        return compile_judge_in_parts(device, source, names, codes, err);
+    g_autofree char *whole = cuda_judge_part(source, names, JUDGE_ENTRY_COUNT, false);
+    return build_judge(device, whole, names, codes, err);
 }
 
 /* Launches. Each slot has its own stream and buffers, made when they are first needed, so that one

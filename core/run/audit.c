@@ -71,17 +71,26 @@ static enum status disagree(struct span span, struct error *err)
                      span.first);
 }
 
-/* Fetches these chunks, and hands each to the function. */
+static int compare_numbers(const void *left, const void *right)
+{
+    uint32_t a = *(const uint32_t *)left, b = *(const uint32_t *)right;
+    return (a > b) - (a < b);
+}
+
+/* Fetches these chunks, and hands them to the function in the order given. */
 static enum status visit_chunks(struct audit *audit, const uint32_t *chunks, size_t count,
                                 enum status (*visit)(struct audit *, uint32_t, struct error *),
                                 struct error *err)
 {
-    enum status status = device_block_fetch(audit->pending, chunks, count, err);
-    for (size_t nth = 0; nth < count && status == STATUS_OK; nth++) {
-        status =
-            device_block_select(audit->pending, nth, span_count(span_of(audit, chunks[nth])), err);
+    uint32_t sorted[JUDGE_MAX_PIECES];
+    qsort(memcpy(sorted, chunks, count * sizeof *chunks), count, sizeof *sorted, compare_numbers);
+    enum status status = device_block_fetch(audit->pending, sorted, count, err);
+    for (size_t i = 0; i < count && status == STATUS_OK; i++) {
+        const uint32_t *place = bsearch(&chunks[i], sorted, count, sizeof *sorted, compare_numbers);
+        status = device_block_select(audit->pending, (size_t)(place - sorted),
+                                     span_count(span_of(audit, chunks[i])), err);
         if (status == STATUS_OK)
-            status = visit(audit, chunks[nth], err);
+            status = visit(audit, chunks[i], err);
     }
     return status;
 }
@@ -282,11 +291,6 @@ static GArray *choose_candidates(struct audit *audit)
     return candidates;
 }
 
-static int compare_numbers(const void *left, const void *right)
-{
-    return *(const uint32_t *)left < *(const uint32_t *)right ? -1 : 1;
-}
-
 static enum status audit_chunks(struct audit *audit, struct error *err)
 {
     size_t most = device_block_fetch_limit(audit->pending);
@@ -303,7 +307,6 @@ static enum status audit_chunks(struct audit *audit, struct error *err)
             if (candidate.is_required || may_rank(audit, candidate.chunk))
                 chunks[count++] = candidate.chunk;
         }
-        qsort(chunks, count, sizeof *chunks, compare_numbers);
         if (count > 0)
             status = visit_chunks(audit, chunks, count, audit_chunk, err);
     }

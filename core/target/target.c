@@ -78,6 +78,12 @@ void target_abandon(const struct run_target *target)
         worker_abandon(target->worker);
 }
 
+void target_dismiss(const struct run_target *target)
+{
+    if (target->worker)
+        worker_dismiss(target->worker);
+}
+
 void target_stop(struct run_target *target)
 {
     g_clear_pointer(&target->worker, worker_destroy);

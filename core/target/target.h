@@ -72,6 +72,9 @@ enum status target_await_start(struct run_target *target, const struct worker_fa
 /* Makes all its work fail soon, however long that would have taken. */
 void target_abandon(const struct run_target *target);
 
+/* Begins target_stop, which must follow, so that devices end side by side. */
+void target_dismiss(const struct run_target *target);
+
 /* Ends its worker or closes its recording. */
 void target_stop(struct run_target *target);
 

@@ -628,6 +628,8 @@ size_t target_set_list_places(const struct target_set *set, const struct case_sp
 
 void target_set_clear(struct target_set *set)
 {
+    for (unsigned i = 0; set->candidates && i < set->candidates->len; i++)
+        target_dismiss(&((struct candidate *)set->candidates->pdata[i])->run);
     if (set->joiners)
         g_string_free(g_steal_pointer(&set->joiners), true);
     g_clear_pointer(&set->targets, g_free);

@@ -43,7 +43,7 @@ case "same target" {
 case "tiny" { expr = exp, domain = { x = random(f64, -760, -600, 70000) } }
 case "rms" { expr = sqrt, domain = { x = every(f32, 1, 1.03) }, tolerance = { rms = 1e-8 } }
 -- From 2^9 on, no point finishes.
-case "loop" {
+case "halving" {
   expr = function(x)
     return iterate(x, function(y) return gt(y, 1) end, function(y) return y * 0.51 end)
   end,

@@ -52,6 +52,8 @@ PORTABLE void case_generate(struct block block, uint32_t lane);
 PORTABLE struct enclosed case_enclose(struct block block, uint32_t team, uint32_t lane);
 /* SPEC_VERDICT_ALLOWED unless the row is held to "spec". */
 PORTABLE struct ruling case_rule(struct block block, uint32_t row, uint32_t lane, uint64_t got);
+PORTABLE bool case_has_finite_inputs(struct block block, uint32_t lane);
+PORTABLE bool case_has_subnormal_input(struct block block, uint32_t lane);
 /* Calls add_point. */
 PORTABLE struct thread_sums case_add(struct thread_sums sums, struct block block, struct row row,
                                      uint32_t lane, uint64_t got, struct ball exact,
@@ -211,8 +213,7 @@ PORTABLE struct verdict verdict_with_ruling(struct verdict verdict, enum spec_ve
  * point that a target has not finished. */
 PORTABLE struct thread_sums add_point(struct thread_sums sums, struct block block, struct row row,
                                       uint32_t lane, uint64_t got, struct ball exact,
-                                      uint64_t exclusion, struct criteria criteria, enum type type,
-                                      bool has_finite_inputs, bool has_subnormal_input)
+                                      uint64_t exclusion, struct criteria criteria, enum type type)
 {
     bool has_no_result = is_unfinished(block, row.planes.unfinished, lane);
     got = has_no_result ? 0 : got;
@@ -230,14 +231,16 @@ PORTABLE struct thread_sums add_point(struct thread_sums sums, struct block bloc
         if (ruling.verdict == SPEC_VERDICT_UNDEFINED)
             sums.chunk = chunk_with_unpromised(sums.chunk, ruling.blame);
     }
-    bool is_nonfinite = !bits_are_finite(type, got) & has_finite_inputs & (exclusion == 0);
+    bool is_nonfinite =
+        !bits_are_finite(type, got) && exclusion == 0 && case_has_finite_inputs(block, lane);
     sums.nonfinite += is_nonfinite;
     verdict.counts |= is_nonfinite & criteria.nonfinite_is_over ? COUNTED(COUNT_OVER) : 0;
     verdict = verdict_with_exclusion(exclusion, verdict);
     int bin = verdict.counts & COUNTED_WITHOUT_ERRORS ? 0 : found.bin;
     if (bin < 0 || (uint32_t)got == block.at.launch.poison || has_no_result ||
         is_unfinished(block, row.planes.baseline_unfinished, lane) ||
-        (criteria.allows_flush && has_subnormal_input && verdict.counts & COUNTED(COUNT_DIFFER)))
+        (criteria.allows_flush && verdict.counts & COUNTED(COUNT_DIFFER) &&
+         case_has_subnormal_input(block, lane)))
         verdict.counts = COUNTED(COUNT_UNRESOLVED);
 
     sums.chunk.digest += digest_term(type, block.at.launch.first_point + lane, got);

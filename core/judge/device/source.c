@@ -131,13 +131,18 @@ static void write_enclosing(struct writer *writer)
     g_string_append(body, "    return own;\n}\n");
 }
 
-/* A further argument: start, and then the start of a call and its arguments for each input. */
-static void write_test_of_inputs(GString *body, const struct tape *tape, const char *start,
+/* Its result is start, and then the start of a call and its arguments for each input. */
+static void write_test_of_inputs(struct writer *writer, const char *name, const char *start,
                                  const char *call)
 {
-    g_string_append_printf(body, ", %s", start);
-    for (uint32_t k = 0; k < tape->input_count; k++)
-        g_string_append_printf(body, " %s((enum type)%d, input_%u)", call, tape->inputs[k].type, k);
+    g_autofree char *head = g_strdup_printf("bool %s(struct block block, uint32_t lane)", name);
+    begin_function(writer, head);
+    write_inputs(writer);
+    g_string_append_printf(writer->body, "    return %s", start);
+    for (uint32_t k = 0; k < writer->tape->input_count; k++)
+        g_string_append_printf(writer->body, " %s((enum type)%d, input_%u)", call,
+                               writer->tape->inputs[k].type, k);
+    g_string_append(writer->body, ";\n}\n");
 }
 
 static bool rows_are_of_one_kind(const struct writer *writer, uint32_t a, uint32_t b)
@@ -154,7 +159,6 @@ static void write_adding(struct writer *writer)
         writer,
         "struct thread_sums case_add(struct thread_sums sums, struct block block, "
         "struct row row, uint32_t lane, uint64_t got, struct ball exact, uint64_t exclusion)");
-    write_inputs(writer);
     for (uint32_t row = writer->plan->row_count; row-- > 0;) {
         uint32_t kind = 0;
         while (!rows_are_of_one_kind(writer, kind, row))
@@ -170,8 +174,6 @@ static void write_adding(struct writer *writer)
             "        return add_point(sums, block, row, lane, got, exact, exclusion, "
             "given.value, (enum type)%d",
             type_of(writer, row));
-        write_test_of_inputs(body, writer->tape, "true", "&& bits_are_finite");
-        write_test_of_inputs(body, writer->tape, "false", "|| bits_are_subnormal");
         g_string_append(body, ");\n    }\n");
     }
     g_string_append(body, "}\n");
@@ -330,6 +332,8 @@ char *device_judge_source(const struct judge_dialect *dialect, const struct devi
         kinds, values, .most_values = 1};
     write_generating(&writer);
     write_enclosing(&writer);
+    write_test_of_inputs(&writer, "case_has_finite_inputs", "true", "&& bits_are_finite");
+    write_test_of_inputs(&writer, "case_has_subnormal_input", "false", "|| bits_are_subnormal");
     write_adding(&writer);
     struct allowance_source *allowances = allowance_source_create(&writer.balls);
     write_ruling(&writer, allowances);

@@ -152,15 +152,20 @@ static void compile_helpers_end_turn(struct compile_helpers *helpers)
     g_cond_broadcast(&helpers->changed);
 }
 
-void worker_destroy(struct worker *worker)
+void worker_dismiss(struct worker *worker)
 {
-    if (!worker)
-        return;
     g_mutex_lock(&worker->lock);
     worker->is_quitting = true;
     g_cond_broadcast(&worker->changed);
     g_mutex_unlock(&worker->lock);
     wakeup_signal(worker->wakeup);
+}
+
+void worker_destroy(struct worker *worker)
+{
+    if (!worker)
+        return;
+    worker_dismiss(worker);
     compile_helpers_destroy(worker->compile_helpers);
     g_thread_join(worker->supervisor);
 

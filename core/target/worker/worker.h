@@ -32,6 +32,9 @@ struct worker_kernel;
 struct worker *worker_start(const struct target *target, const struct worker_options *options);
 void worker_destroy(struct worker *worker);
 
+/* Begins worker_destroy, which must follow, so that devices end side by side. */
+void worker_dismiss(struct worker *worker);
+
 /* Ends the process for good, so that every request fails soon, however long it would have taken. */
 void worker_abandon(struct worker *worker);
 
