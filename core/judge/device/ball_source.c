@@ -43,7 +43,9 @@ static char *rare_call(struct rule rule, const char *arguments)
         return g_strdup("ball_where(a, b, c)");
     if (op_compares(rule.op))
         return g_strdup_printf("rare_compare((enum op)%d, a, b)", rule.op);
-    if (rule.op == OP_SQRT || (op_calls_library(rule.op) && op_info(rule.op)->arity == 1))
+    bool reduces_angle = rule.is_precise && (rule.op == OP_SIN || rule.op == OP_COS);
+    if (rule.op == OP_SQRT ||
+        (op_calls_library(rule.op) && op_info(rule.op)->arity == 1 && !reduces_angle))
         return g_strdup_printf("rare_function((enum op)%d, a)", rule.op);
     if (type_is_float(rule.operand_type) && rare_calls[rule.op])
         return g_strdup(rare_calls[rule.op]);

@@ -192,7 +192,7 @@ PORTABLE struct binned_verdict verdict_in_tiers(struct criteria criteria, enum t
         found.verdict = judge_point(criteria, exact, result);
     /* Greater errors could overflow the sums: see ulp_sums_exponent. */
     if (CASE_HAS_EXTREMES && type == TYPE_F64 &&
-        found.verdict.counts == COUNTED(COUNT_UNRESOLVED) && !ball_is_absent(exact))
+        found.verdict.counts == COUNTED(COUNT_UNRESOLVED) && ball_is_sharp(exact))
         found.verdict = judge_extreme(criteria, exact, result.head, 0x1p990);
     found.bin = histogram_bin(found.verdict.errors);
     return found;

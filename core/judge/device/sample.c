@@ -28,7 +28,7 @@ static bool is_narrow_enough(struct sample *sample, struct criteria criteria, en
     if (judge_point(criteria, exact, got).counts != COUNTED(COUNT_UNRESOLVED))
         return true;
     bool is_extreme =
-        type == TYPE_F64 &&
+        type == TYPE_F64 && ball_is_sharp(exact) &&
         judge_extreme(criteria, exact, got.head, UNBOUNDED).counts != COUNTED(COUNT_UNRESOLVED);
     sample->has_extremes |= is_extreme;
     return is_extreme;
