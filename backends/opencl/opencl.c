@@ -30,6 +30,7 @@ struct opencl_queue {
 struct opencl_code {
     cl_kernel kernel;
     size_t max_group_size;
+    size_t widest_launch; /* in work items */
 };
 
 struct opencl_device {
@@ -197,7 +198,7 @@ static enum status create_code(const struct opencl_device *device, cl_program pr
                                const char *name, void **code, struct error *err)
 {
     cl_int result = CL_SUCCESS;
-    struct opencl_code created = {cl.CreateKernel(program, name, &result), 1};
+    struct opencl_code created = {cl.CreateKernel(program, name, &result), .max_group_size = 1};
     if (result != CL_SUCCESS)
         return opencl_check(result, "clCreateKernel", err);
     cl.GetKernelWorkGroupInfo(created.kernel, device->id, CL_KERNEL_WORK_GROUP_SIZE,
@@ -348,26 +349,42 @@ struct kernel_arguments {
     cl_mem buffers[2];
 };
 
-static enum status enqueue_kernel(struct opencl_queue *queue, const struct opencl_code *code,
-                                  struct kernel_arguments arguments, size_t items,
-                                  size_t group_size, struct error *err)
+/* A failure shows in the events of its own slot. */
+static void finish_every_queue(const struct opencl_device *device)
 {
+    for (unsigned slot = 0; slot < device->slots.slot_count; slot++)
+        if (device->queues[slot].commands)
+            cl.Finish(device->queues[slot].commands);
+}
+
+static enum status enqueue_kernel(const struct opencl_device *device, struct opencl_queue *queue,
+                                  struct opencl_code *code, struct kernel_arguments arguments,
+                                  size_t items, size_t group_size, struct error *err)
+{
+    /* PoCL loads a kernel anew for its widest launch so far. Up to version 5 it aborts if another
+     * launch of that kernel runs meanwhile. */
+    bool runs_alone = device->is_software && items > code->widest_launch;
+    code->widest_launch = MAX(code->widest_launch, items);
+    if (runs_alone)
+        finish_every_queue(device);
     OPENCL_TRY(SetKernelArg, code->kernel, 0, arguments.first_bytes, arguments.first);
     for (cl_uint k = 0; k < G_N_ELEMENTS(arguments.buffers) && arguments.buffers[k]; k++)
         OPENCL_TRY(SetKernelArg, code->kernel, 1 + k, sizeof(cl_mem), &arguments.buffers[k]);
     ENQUEUE_WATCHED(EnqueueNDRangeKernel, queue, code->kernel, 1, NULL, &items, &group_size);
+    if (runs_alone)
+        cl.Finish(queue->commands);
     return STATUS_OK;
 }
 
 static enum status enqueue_test(const struct opencl_device *device, struct opencl_queue *queue,
-                                const struct opencl_code *code, const struct launch *launch,
+                                struct opencl_code *code, const struct launch *launch,
                                 cl_mem inputs, cl_mem outputs, struct error *err)
 {
     /* One size for every launch: some drivers compile again for each size. */
     size_t group_size = LAUNCH_LANE_MULTIPLE / device->emit.vector_width;
     while (group_size > MAX(code->max_group_size, 1))
         group_size /= 2;
-    return enqueue_kernel(queue, code,
+    return enqueue_kernel(device, queue, code,
                           (struct kernel_arguments){launch, sizeof *launch, {inputs, outputs}},
                           launch->stride / device->emit.vector_width, group_size, err);
 }
@@ -474,7 +491,7 @@ static enum status opencl_submit_judge(void *opened, unsigned slot, void *const 
     for (enum judge_entry i = 0; i < JUDGE_ENTRY_COUNT && status == STATUS_OK; i++) {
         size_t group_size = order->entries[i].group_size;
         if (order->entries[i].group_count > 0)
-            status = enqueue_kernel(queue, codes[i], arguments,
+            status = enqueue_kernel(device, queue, codes[i], arguments,
                                     order->entries[i].group_count * group_size, group_size, err);
     }
     if (status == STATUS_OK && !order->is_upload)

@@ -147,7 +147,7 @@ local VARIED = {
     { "f64 GELU", "0.5 * x * (1 + erf(x * 0.70710678))", "x = random(f64, -12, 12, N / 64)" },
     { "sin to spec", "sin(x)", "x = EVERY", 'tolerance = "spec"' },
     { "sRGB to spec", "where(le(x, 0.0031308), 12.92 * x, 1.055 * pow(x, 1 / 2.4) - 0.055)",
-        "x = every(f32, FROM_ZERO, 1)", 'tolerance = "spec"' },
+        "x = every(f32, LOW, 1)", 'tolerance = "spec"' },
     { "sin against ieee", "sin(x)", "x = EVERY", 'against = "ieee", tolerance = { ulp = 2 }' },
     { "sin to an rms", "sin(x)", "x = EVERY", "tolerance = { rms = 1e-6 }" },
     { "sin of an inverse", "sin(1 / x)", "x = every(f32, 1e-30, 1e-30 * SPREAD)" },
@@ -159,22 +159,28 @@ local VARIED = {
             .. "z = random(f32, -1, 1, N / 4)" },
 }
 
-local function varied_scenario(case)
-    local sizes = { N = timing.points(1 << 30), EVERY = timing.every_f32(),
-        SIDE = timing.smoke and 64 or 1 << 15, SPREAD = timing.smoke and 1.0001 or 1000,
-        FROM_ZERO = timing.smoke and 0.9999 or 0 }
-    return timing.scenario({ { "varied", case[2], (case[3]:gsub("[%u_]+", sizes)), case[4] } })
+local function varied_scenario(case, is_tiny)
+    local sizes = (is_tiny or timing.smoke)
+        and { N = 4096, EVERY = "every(f32, 1, 1.001)", SIDE = 64, SPREAD = 1.0001, LOW = 0.9999 }
+        or { N = 1 << 30, EVERY = "every(f32)", SIDE = 1 << 15, SPREAD = 1000, LOW = 0 }
+    return timing.scenario({ { "varied", case[2], (case[3]:gsub("%u+", sizes)), case[4] } })
+end
+
+-- A run that judges nothing on a target is an error, so ask first.
+local function is_supported(case, target)
+    return t.run(varied_scenario(case, true), { "-t", target, "--no-images" }).summary[1].status
+        ~= "unsupported"
 end
 
 function sweeps.varied()
     for _, target in ipairs({ "cuda", "vulkan" }) do
         for _, case in ipairs(timing.has(target) and VARIED or {}) do
             local name = ("%s on `%s`"):format(case[1], target)
-            local result = timing.run(varied_scenario(case), { "-t", target }, { cold = true })
-            if result.summary[1].status == "unsupported" then
-                timing.not_measured(name, "unsupported")
-            else
+            if is_supported(case, target) then
+                local result = timing.run(varied_scenario(case), { "-t", target }, { cold = true })
                 timing.row { name, result = result, seconds = 1.5, notes = judging_notes(result) }
+            else
+                timing.not_measured(name, "unsupported")
             end
         end
     end
@@ -196,7 +202,8 @@ function sweeps.equality()
     equality_row(title(NINETEEN, ALL_APIS), sweep_scenario(NINETEEN), "-t", ALL_APIS)
     equality_row(title(THREE, "cuda,cuda/fast"), sweep_scenario(THREE), "-t", "cuda,cuda/fast")
     for _, case in ipairs(VARIED) do
-        equality_row(case[1] .. " on `cuda,vulkan`", varied_scenario(case), "-t", "cuda,vulkan")
+        local targets = is_supported(case, "vulkan") and "cuda,vulkan" or "cuda,opencl"
+        equality_row(("%s on `%s`"):format(case[1], targets), varied_scenario(case), "-t", targets)
     end
 end
 
