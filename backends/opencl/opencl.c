@@ -20,7 +20,9 @@ struct opencl_queue {
     cl_command_queue commands;
     struct mirrored_area inputs, outputs;
     struct opencl_buffer attached;
-    cl_mem attached_outputs; /* the part of it that the latest launch wrote */
+    /* The parts of it that the latest launch took. A kernel may not write a part while it reads the
+     * whole. */
+    cl_mem attached_inputs, attached_outputs;
     /* Of the uploads, the kernels and the last read. After a command has failed, a driver may
      * still run the next, so the last one's success proves nothing. */
     cl_event events[LAUNCH_MAX_INPUTS + JUDGE_ENTRY_COUNT];
@@ -417,6 +419,22 @@ static enum status opencl_submit(void *opened, unsigned slot, const struct kerne
     return STATUS_OK;
 }
 
+static void release_attached_parts(struct opencl_queue *queue)
+{
+    release_buffer(&queue->attached_inputs);
+    release_buffer(&queue->attached_outputs);
+}
+
+/* Leaves *part NULL if the region is empty. */
+static enum status create_part(cl_mem whole, cl_buffer_region region, cl_mem *part,
+                               struct error *err)
+{
+    cl_int result = CL_SUCCESS;
+    if (region.size > 0)
+        *part = cl.CreateSubBuffer(whole, 0, CL_BUFFER_CREATE_TYPE_REGION, &region, &result);
+    return opencl_check(result, "clCreateSubBuffer", err);
+}
+
 static enum status opencl_attach(void *opened, unsigned slot, struct device_buffer buffer,
                                  struct error *err)
 {
@@ -424,7 +442,7 @@ static enum status opencl_attach(void *opened, unsigned slot, struct device_buff
     struct opencl_queue *queue = &device->queues[slot];
     if (prepare_commands(device, queue, err) != STATUS_OK)
         return STATUS_FAILED;
-    release_buffer(&queue->attached_outputs);
+    release_attached_parts(queue);
     return opencl_buffer_attach(device->context, device->id, buffer, &queue->attached, err);
 }
 
@@ -446,14 +464,14 @@ static enum status opencl_submit_attached(void *opened, unsigned slot, const str
 {
     const struct opencl_device *device = opened;
     struct opencl_queue *queue = &device->queues[slot];
-    const cl_buffer_region region = {outputs_offset, layout_output_bytes(kernel->tape, launch)};
-    cl_int result = CL_SUCCESS;
-    release_buffer(&queue->attached_outputs);
-    queue->attached_outputs = cl.CreateSubBuffer(queue->attached.memory, 0,
-                                                 CL_BUFFER_CREATE_TYPE_REGION, &region, &result);
-    if (opencl_check(result, "clCreateSubBuffer", err) != STATUS_OK ||
+    const cl_buffer_region inputs = {0, layout_input_bytes(kernel->tape, launch)};
+    const cl_buffer_region outputs = {outputs_offset, layout_output_bytes(kernel->tape, launch)};
+    release_attached_parts(queue);
+    if (create_part(queue->attached.memory, inputs, &queue->attached_inputs, err) != STATUS_OK ||
+        create_part(queue->attached.memory, outputs, &queue->attached_outputs, err) != STATUS_OK ||
         opencl_buffer_acquire(queue->commands, &queue->attached, err) != STATUS_OK ||
-        enqueue_test(device, queue, kernel->code, launch, queue->attached.memory,
+        enqueue_test(device, queue, kernel->code, launch,
+                     queue->attached_inputs ? queue->attached_inputs : queue->attached_outputs,
                      queue->attached_outputs, err) != STATUS_OK)
         return STATUS_FAILED;
     return finish_attached(queue, err);
@@ -536,7 +554,7 @@ static void opencl_close(void *opened)
             continue;
         release_area(queue->commands, &queue->inputs);
         release_area(queue->commands, &queue->outputs);
-        release_buffer(&queue->attached_outputs);
+        release_attached_parts(queue);
         opencl_buffer_clear(&queue->attached);
         release_events(queue);
         cl.ReleaseCommandQueue(queue->commands);

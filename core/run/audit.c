@@ -88,7 +88,7 @@ static enum status visit_chunks(struct audit *audit, const uint32_t *chunks, siz
     for (size_t i = 0; i < count && status == STATUS_OK; i++) {
         const uint32_t *place = bsearch(&chunks[i], sorted, count, sizeof *sorted, compare_numbers);
         status = device_block_select(audit->pending, (size_t)(place - sorted),
-                                     span_count(span_of(audit, chunks[i])), err);
+                                     span_of(audit, chunks[i]), err);
         if (status == STATUS_OK)
             status = visit(audit, chunks[i], err);
     }

@@ -270,13 +270,18 @@ enum status device_block_fetch(struct pending_block *pending, const uint32_t *ch
     return run_order(pending, err);
 }
 
-static bool is_poisoned(enum type type, const void *plane, size_t count)
+/* The poison can be a true result. It is suspect at both ends of a chunk, and, as in worker_wait,
+ * at either end of the launch. */
+static bool may_be_unwritten(enum type type, const void *plane, struct span chunk,
+                             struct span block)
 {
-    return (uint32_t)plane_get(type, plane, 0) == WORKER_POISON &&
-           (uint32_t)plane_get(type, plane, count - 1) == WORKER_POISON;
+    bool at_first = (uint32_t)plane_get(type, plane, 0) == WORKER_POISON;
+    bool at_last = (uint32_t)plane_get(type, plane, span_count(chunk) - 1) == WORKER_POISON;
+    return (at_first && (at_last || chunk.first == block.first)) ||
+           (at_last && chunk.end == block.end);
 }
 
-enum status device_block_select(struct pending_block *pending, size_t nth, size_t points,
+enum status device_block_select(struct pending_block *pending, size_t nth, struct span span,
                                 struct error *err)
 {
     struct case_runner *runner = pending->runner;
@@ -288,7 +293,8 @@ enum status device_block_select(struct pending_block *pending, size_t nth, size_
             enum type type = tape->outputs[k].type;
             runner->outputs[i][k] = plane_from(type, plane, nth * CHUNK_POINTS);
             plane = plane_from(type, plane, pending->fetched_lanes);
-            if (is_poisoned(type, runner->outputs[i][k], points))
+            if (takes_route(pending, i, ROUTE_SHARED) &&
+                may_be_unwritten(type, runner->outputs[i][k], span, pending->block.span))
                 return error_set(err, STATUS_FAILED, "%s may have left points unwritten",
                                  program_of(pending, i)->target->name);
         }

@@ -19,9 +19,9 @@ size_t device_block_fetch_limit(const struct pending_block *pending);
 enum status device_block_fetch(struct pending_block *pending, const uint32_t *chunks, size_t count,
                                struct error *err);
 
-/* Points the block's runner at the nth of those chunks. Fails if a kernel may not have written it.
- */
-enum status device_block_select(struct pending_block *pending, size_t nth, size_t points,
+/* Points the block's runner at the nth of those chunks, which has these points. Fails if a kernel
+ * may not have written it. */
+enum status device_block_select(struct pending_block *pending, size_t nth, struct span span,
                                 struct error *err);
 
 /* In audit.c. Adds to the tally a block that has been started, and checks on the host what the

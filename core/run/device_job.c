@@ -153,7 +153,11 @@ static uint64_t size_blocks(struct device_job *job, const struct case_programs *
     uint64_t bytes = CLAMP(info->memory_bytes / MEMORY_DIVISOR / threads / SLOTS_PER_THREAD,
                            (uint64_t)2 * SLOT_AREA_BYTES, MOST_BUFFER_BYTES);
     double rate = info->f64_rate > 0 ? info->f64_rate : CORE_RATE;
-    double in_time = MOST_LAUNCH_SECONDS * rate / device_plan_work(job->plan).on_device;
+    double work = device_plan_work(job->plan).on_device;
+    for (size_t i = 0; i < programs->count; i++)
+        if (job->routes[i].route == ROUTE_SHARED)
+            work = fmax(work, (double)target_program_steps(&programs->all[i]));
+    double in_time = MOST_LAUNCH_SECONDS * rate / work;
     uint64_t most = MOST_BLOCK_POINTS;
     while (most >= CHUNK_POINTS && (!block_fits(job, programs, tally, most, bytes) ||
                                     ((double)most > in_time && most > CHUNK_POINTS)))

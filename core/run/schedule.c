@@ -6,7 +6,6 @@ enum {
     STRIPES = 256,              /* of a backlog */
     BLOCKS_PER_THREAD = 4,      /* at least, so that the threads end together */
     MOST_BLOCK_STEPS = 1 << 25, /* points times ops, so that no launch outlasts a timeout */
-    USUAL_PASSES = 64,          /* through the ops of a tape that has loops */
 };
 
 size_t scattered_index(size_t nth, size_t count)
@@ -392,8 +391,7 @@ static uint64_t choose_block_points(const struct job *job, uint64_t count, unsig
         const struct tape *tape = program->tape;
         point_bytes = MAX(point_bytes, ports_point_bytes(tape->inputs, tape->input_count));
         point_bytes = MAX(point_bytes, ports_point_bytes(tape->outputs, tape->output_count));
-        size_t passes = tape_has_op(program->case_tape, OP_LOOP) ? USUAL_PASSES : 1;
-        steps = MAX(steps, program->case_tape->node_count * passes);
+        steps = MAX(steps, target_program_steps(program));
     }
     uint64_t most = MIN(SLOT_AREA_BYTES / point_bytes, MOST_BLOCK_STEPS / steps);
     most = MIN(most, count / threads / BLOCKS_PER_THREAD);

@@ -7,8 +7,9 @@
 #include "core/target/macros.h"
 
 enum {
-    /* Of all of a run's tables that list every point: about 300 MB. */
-    MOST_TABLE_ROWS = 1 << 21,
+    /* In all of a run's tables that list every point, where a row has one for each target. That is
+     * at most about 300 MB. */
+    MOST_LISTED_RESULTS = 1 << 21,
 };
 
 enum status run_request_check_for_shards(const struct run_request *request, struct error *err)
@@ -76,7 +77,7 @@ static void stamp_files(const struct target_set *set, uint64_t stamps[FILE_KINDS
 }
 
 struct table_size {
-    uint64_t points, rows;
+    uint64_t points, results;
 };
 
 static int compare_table_sizes(const void *left, const void *right)
@@ -98,15 +99,15 @@ static uint64_t choose_table_points(const struct workload *workload)
         struct table_size size = {.points = spec->domain.point_count};
         if (size.points > USUAL_TABLE_POINTS)
             continue;
-        size.rows = size.points * spec->expression->output_count *
-                    target_set_list_places(set, spec, places);
+        size.results = size.points * spec->expression->output_count *
+                       target_set_list_places(set, spec, places);
         g_array_append_val(sizes, size);
     }
     g_array_sort(sizes, compare_table_sizes);
-    uint64_t rows = 0;
+    uint64_t results = 0;
     for (guint i = 0; i < sizes->len; i++) {
         struct table_size size = g_array_index(sizes, struct table_size, i);
-        if ((rows += size.rows) > MOST_TABLE_ROWS)
+        if ((results += size.results) > MOST_LISTED_RESULTS)
             return size.points - 1;
     }
     return USUAL_TABLE_POINTS;

@@ -1,6 +1,12 @@
 #include "core/target/judge_device.h"
 
+#include "core/base/os/files.h"
+
 #include <unistd.h>
+
+enum {
+    OTHER_FILES = 256, /* that a run may have open beside the buffers */
+};
 
 /* What was found for one target's device. */
 struct finding {
@@ -13,6 +19,7 @@ struct judge_devices {
     double timeout_seconds;
     GMutex finding_lock; /* held while workers start */
     GPtrArray *findings;
+    size_t buffer_files; /* the most that their buffers take */
     GMutex lock;
     GPtrArray *own; /* the struct run_target of each worker that is no target's */
 };
@@ -223,11 +230,22 @@ static bool is_useful(const struct search *search, const struct run_target *judg
     return false;
 }
 
+/* A shared buffer is an open file, and so is each copy that is on its way to a worker. */
+static bool make_room_for_buffers(const struct search *search)
+{
+    struct judge_devices *devices = search->devices;
+    size_t files = (size_t)devices->threads * SLOTS_PER_THREAD * (search->count + 2);
+    if (!files_allow_open(OTHER_FILES + devices->buffer_files + files))
+        return false;
+    devices->buffer_files += files;
+    return true;
+}
+
 static struct judge_device find_device(const struct search *search)
 {
     const struct run_target *judge = find_judge(search);
     struct judge_device device = {.judge = judge};
-    if (!judge)
+    if (!judge || !make_room_for_buffers(search))
         return device;
     if (is_useful(search, judge, MEMORY_HOST)) {
         device.kind = MEMORY_HOST;

@@ -336,6 +336,13 @@ static bool needs_screen(const struct target_program *program)
            !program->case_tape->untranslated;
 }
 
+size_t target_program_steps(const struct target_program *program)
+{
+    const size_t usual_passes = 64;
+    const struct tape *tape = program->case_tape;
+    return tape->node_count * (tape_has_op(tape, OP_LOOP) ? usual_passes : 1);
+}
+
 bool target_program_is_self_contained(const struct target_program *program)
 {
     bool is_drawn =

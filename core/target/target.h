@@ -162,6 +162,9 @@ bool runner_read(struct runner *runner, size_t lane, size_t count, const void *c
 void target_program_clear_unfinished(const struct target_program *program, void *const *planes,
                                      size_t count);
 
+/* About how many ops it runs for one point. */
+size_t target_program_steps(const struct target_program *program);
+
 /* Whether its launches need nothing of the host, so that their planes can stay on the device. */
 bool target_program_is_self_contained(const struct target_program *program);
 

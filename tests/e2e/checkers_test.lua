@@ -40,6 +40,17 @@ t.driver_test("Vulkan's validation layers report nothing of pictures", function(
     t.equal(validation_log({}, path, "vulkan,vulkan/strict,vulkan/translated"), "")
 end)
 
+-- The second case needs a larger buffer than the first, and the last has no inputs to bind.
+t.driver_test("Vulkan's validation layers report nothing of a judge's buffers", function()
+    t.need("vulkan")
+    t.need("opencl")
+    local path = t.scenario([[
+        case "small" { expr = abs, domain = { x = random(f32, -1, 1, 1000) } }
+        case "large" { expr = abs, domain = { x = random(f32, -1, 1, 2^21) } }
+        case "constant" { expr = function() return abs(f32(-2)) end }]])
+    t.equal(validation_log({}, path, "vulkan", "--judge", "device", "-j", 1), "")
+end)
+
 -- A loader that makes a fence with flags that do not exist on each new device.
 local MISUSING_LOADER = [[
     #include <dlfcn.h>

@@ -226,6 +226,20 @@ t.driver_test("a result that is out of spec is caught on the device", function()
     t.cells(run.summary[2], { status = "fail", over = 838862, first_over_at = "x=1" })
 end)
 
+-- With that flag, every work-group writes the first 256 points, and none writes the rest.
+t.driver_test("points that a target or a baseline leaves unwritten are not judged", function()
+    local right = pocl_target()
+    local wrong = right .. "/nofma"
+    for targets, against in pairs({ [right .. "," .. wrong] = "exact", [right] = wrong }) do
+        local run = t.run_scenario(([[case "c" { expr = function(x) return x + 1 end,
+            domain = { x = range(f32, 0, 40, 1000) }, against = %q }]]):format(against),
+            { "-t", targets, "--judge", "device", "--no-images", "--points", 0,
+                "--flags", wrong .. "=-Dget_global_id=get_local_id" })
+        t.exits(run, 3)
+        t.contains(run.summary[#run.summary].note, "left part of its output unwritten")
+    end
+end)
+
 t.driver_test("a device whose judge shares its kernel's fault is overruled", function()
     local run = run_on_pocl("device", "-D_cl_sin=_cl_cos")
     t.exits(run, 1)
@@ -257,19 +271,52 @@ t.driver_test("a software driver is judged on the host unless the device is aske
     t.equal(judged_on(run_on_pocl("auto", ""), "host"), 1)
 end)
 
-t.driver_test("the device's judge sizes its blocks by the device's memory", function()
-    local threads, gibibytes = 32, 1
-    local run = t.run_scenario([[case "c" { expr = function(x) return x + 1 end,
-        domain = { x = every(u32, 0, 2^23 - 1) } }]],
-        { "-t", pocl_target(), "--judge", "device", "--no-images", "-j", threads },
-        { env = { POCL_MEMORY_LIMIT = gibibytes, POCL_DEBUG = "memory" } })
+-- 32 threads have 64 buffers. The first limit can be raised, and the second cannot.
+t.driver_test("the judge's buffers do not use up the run's open files", function()
+    local path = t.scenario([[case "c" { expr = function(x) return x + 1 end,
+        domain = { x = every(u32, 0, 2^23 - 1) }, tolerance = "equal" }]])
+    for _, limit in ipairs({ "-Sn 48", "-n 48" }) do
+        local out = t.path("out" .. limit)
+        local run = t.execute({ "sh", "-c", "ulimit " .. limit .. ' && exec "$@"', "sh", t.binary,
+            "run", path, "-o", out, "-t", pocl_target() .. "," .. t.need("vulkan").target,
+            "--judge", "device", "--no-images", "-j", 32 })
+        t.exits(run, 0)
+        t.equal(judged_on({ out = out }, "device"), 1)
+    end
+end)
+
+local function largest_buffer(run)
     t.exits(run, 0)
     t.equal(judged_on(run, "device"), 1)
     local largest = 0
     for bytes in run.stderr:gmatch("Created Buffer[^\n]*SIZE (%d+)") do
         largest = math.max(largest, tonumber(bytes))
     end
-    t.truthy(largest > 0 and 2 * threads * largest <= gibibytes << 30, largest .. " bytes")
+    t.truthy(largest > 0, "a buffer")
+    return largest
+end
+
+-- The baseline is cheap, so by the judge's work alone a block would be 2^20 points of 8 bytes.
+t.driver_test("a long kernel gets short launches, however little its judge does", function()
+    local run = t.run_scenario([[case "c" { against = function(x) return x end,
+        domain = { x = every(u32, 0, 2^21 - 1) }, expr = function(x)
+            return iterate(x, function(y) return gt(y, 2^21) end, function(y)
+                for k = 1, 50 do y = (y ~ k) >> 1 end
+                return y
+            end)
+        end }]], { "-t", pocl_target(), "--judge", "device", "--no-images", "-j", 1 },
+        { env = { POCL_DEBUG = "memory" } })
+    t.truthy(largest_buffer(run) < 8 << 20, "under 8 MiB")
+end)
+
+t.driver_test("the device's judge sizes its blocks by the device's memory", function()
+    local threads, gibibytes = 32, 1
+    local run = t.run_scenario([[case "c" { expr = function(x) return x + 1 end,
+        domain = { x = every(u32, 0, 2^23 - 1) } }]],
+        { "-t", pocl_target(), "--judge", "device", "--no-images", "-j", threads },
+        { env = { POCL_MEMORY_LIMIT = gibibytes, POCL_DEBUG = "memory" } })
+    local largest = largest_buffer(run)
+    t.truthy(2 * threads * largest <= gibibytes << 30, largest .. " bytes")
 end)
 
 t.finish()

@@ -5,6 +5,7 @@
 #include <ftw.h>
 #include <stdio.h>
 #include <sys/file.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -49,6 +50,15 @@ bool file_is_same(const char *path, const char *other_path)
 {
     struct file_status file = file_status(path), other = file_status(other_path);
     return file.exists && other.exists && file.device == other.device && file.inode == other.inode;
+}
+
+bool files_allow_open(size_t count)
+{
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_NOFILE, &limit) != 0)
+        return false;
+    limit.rlim_cur = MAX(limit.rlim_cur, count);
+    return setrlimit(RLIMIT_NOFILE, &limit) == 0;
 }
 
 static int remove_entry(const char *path, const struct stat *status G_GNUC_UNUSED,

@@ -217,8 +217,12 @@ PORTABLE struct thread_sums add_point(struct thread_sums sums, struct block bloc
 {
     bool has_no_result = is_unfinished(block, row.planes.unfinished, lane);
     got = has_no_result ? 0 : got;
-    if (CASE_HAS_BASELINE_PLANES)
-        exact = ball_of_bits(type, read_lane(type, block, row.planes.baseline, lane));
+    bool may_be_poison = (uint32_t)got == block.at.launch.poison;
+    if (CASE_HAS_BASELINE_PLANES) {
+        uint64_t baseline = read_lane(type, block, row.planes.baseline, lane);
+        exact = ball_of_bits(type, baseline);
+        may_be_poison |= (uint32_t)baseline == block.at.launch.poison;
+    }
 
     /* An rms needs the whole sum to be precise, and not each point. Only f64's sums have scales. */
     bool sums_slack = criteria.rms_limit >= 0 && type != TYPE_F64;
@@ -237,7 +241,7 @@ PORTABLE struct thread_sums add_point(struct thread_sums sums, struct block bloc
     verdict.counts |= is_nonfinite & criteria.nonfinite_is_over ? COUNTED(COUNT_OVER) : 0;
     verdict = verdict_with_exclusion(exclusion, verdict);
     int bin = verdict.counts & COUNTED_WITHOUT_ERRORS ? 0 : found.bin;
-    if (bin < 0 || (uint32_t)got == block.at.launch.poison || has_no_result ||
+    if (bin < 0 || may_be_poison || has_no_result ||
         is_unfinished(block, row.planes.baseline_unfinished, lane) ||
         (criteria.allows_flush && verdict.counts & COUNTED(COUNT_DIFFER) &&
          case_has_subnormal_input(block, lane)))
