@@ -108,7 +108,7 @@ static void plan_job(struct device_job *job, const struct case_programs *program
 
     const struct tape *tape = programs->spec->expression;
     uint32_t input_words = layout_words(tape->inputs, tape->input_count), words = input_words;
-    job->routes = g_new(struct program_route, programs->count);
+    job->routes = g_new0(struct program_route, programs->count);
     for (size_t i = 0; i < programs->count; i++) {
         enum route route = are_ideal && i >= programs->shown_count ? ROUTE_NONE
                            : judge_device_shares_with(job->device, &programs->all[i])
