@@ -1,6 +1,8 @@
 #include "core/eval/reference.h"
 
 #include "core/eval/ball/covariance.h"
+#include "core/eval/memo.h"
+#include "core/eval/mpfr/interval.h"
 #include "core/eval/symbolic/identities.h"
 #include "core/ir/builder.h"
 #include "core/ir/function.h"
@@ -11,7 +13,8 @@
 enum {
     /* What MPFR may spend on one strip's points that it cannot finish, as exact_finishes counts it:
      * about 20 ms. A single such point may take many times as long. */
-    MOST_WASTED_WORK = 1 << 18
+    MOST_WASTED_WORK = 1 << 18,
+    SAMPLE_LANES = STRIP_LANE_MULTIPLE,
 };
 
 /* Stores in the context where each node went that has been moved out of a loop, or else NO_NODE. */
@@ -72,8 +75,10 @@ struct reference *reference_create(const struct tape *tape, bool needs_f64)
     if (is_long || has_better_rules) {
         reference->second = program_create(reference->tape, true);
         reference->second->tracks_covariance = is_long;
-        reference->second->tries_without_it = has_better_rules;
     }
+    reference->second_has_better_rules = has_better_rules;
+    if (is_long)
+        reference->memo = memo_create(reference->tape->input_count, reference->tape->output_count);
     reference->may_be_unfinished =
         reference->first->tape && tape_may_be_unfinished(reference->first->tape);
     return reference;
@@ -86,6 +91,7 @@ void reference_destroy(struct reference *reference)
     tape_destroy(reference->tape);
     program_destroy(reference->first);
     program_destroy(reference->second);
+    memo_destroy(reference->memo);
     g_free(reference);
 }
 
@@ -110,6 +116,7 @@ void evaluator_destroy(struct evaluator *evaluator)
     enclosure_destroy(evaluator->second);
     enclosure_destroy(evaluator->wide);
     exact_destroy(evaluator->exact);
+    g_aligned_free(evaluator->held);
     g_free(evaluator);
 }
 
@@ -165,14 +172,168 @@ static void gather(const struct tape *tape, const void *const *input_planes, con
     }
 }
 
-const struct strip *evaluator_run_second(struct evaluator *evaluator,
-                                         const void *const *input_planes, const uint16_t *lanes,
-                                         size_t count, uint32_t output)
+static void point_bits(const struct tape *tape, const void *const *input_planes, size_t lane,
+                       uint64_t *bits)
 {
+    for (uint32_t k = 0; k < tape->input_count; k++)
+        bits[k] = plane_get(tape->inputs[k].type, input_planes[k], lane);
+}
+
+/* The second tier of a long computation. */
+
+enum holding {
+    HOLDS_NOTHING,
+    HOLDS_OPTIONAL,
+    HOLDS_RESULT,
+};
+
+/* What it has given for each lane of the strip in progress. */
+struct second_lanes {
+    uint8_t holdings[STRIP_POINTS], endings[STRIP_POINTS];
+    uint64_t input_bits[STRIP_POINTS][TAPE_MAX_INPUTS];
+    struct strip gathered, outputs[];
+};
+
+static struct second_lanes *held_by(struct evaluator *evaluator)
+{
+    size_t outputs = evaluator->reference->tape->output_count;
+    if (!evaluator->held) {
+        evaluator->held =
+            g_aligned_alloc(1, sizeof(struct second_lanes) + outputs * sizeof(struct strip),
+                            _Alignof(struct strip));
+        memset(evaluator->held->holdings, HOLDS_NOTHING, STRIP_POINTS);
+    }
+    return evaluator->held;
+}
+
+/* Whether the lane has its result, which may come from the memo. If not, it is ready for one. */
+static bool find_held(struct evaluator *evaluator, const void *const *input_planes, size_t lane,
+                      enum holding least)
+{
+    const struct tape *tape = evaluator->reference->tape;
+    struct second_lanes *held = held_by(evaluator);
+    uint64_t bits[TAPE_MAX_INPUTS];
+    size_t bytes = tape->input_count * sizeof *bits;
+    point_bits(tape, input_planes, lane, bits);
+    if (held->holdings[lane] >= least && memcmp(held->input_bits[lane], bits, bytes) == 0)
+        return true;
+    memcpy(held->input_bits[lane], bits, bytes);
+    held->holdings[lane] = HOLDS_NOTHING;
+    struct ball outputs[TAPE_MAX_OUTPUTS];
+    enum ending ending = ENDING_UNKNOWN;
+    if (!evaluator->recalls || !memo_find(evaluator->reference->memo, bits, &ending, outputs))
+        return false;
+    held->holdings[lane] = HOLDS_RESULT;
+    held->endings[lane] = ending;
+    for (uint32_t k = 0; k < tape->output_count; k++)
+        strip_set(&held->outputs[k], lane, outputs[k]);
+    return true;
+}
+
+/* Holds for a lane what a tier has in one of its own. */
+static void hold(struct evaluator *evaluator, size_t lane, const struct enclosure *tier, size_t own)
+{
+    struct second_lanes *held = held_by(evaluator);
+    held->endings[lane] =
+        evaluator->reference->first->tape ? enclosure_ending(tier, own) : ENDING_FINISHED;
+    for (uint32_t k = 0; k < evaluator->reference->tape->output_count; k++)
+        strip_set(&held->outputs[k], lane, strip_get(enclosure_output(tier, k), own));
+}
+
+/* Leaves the held lanes that lack the digits which a table shows of this type, and returns their
+ * number. That is 0 if they are so few of all_count that the next tiers cost less than a run. */
+static size_t keep_lacking(const struct evaluator *evaluator, uint16_t *lanes, size_t count,
+                           size_t all_count, enum type type)
+{
+    double most_radius = pow(10, -exact_digits(type)) / 4;
+    size_t kept = 0;
+    for (size_t i = 0; i < count; i++) {
+        bool lacks = false;
+        for (uint32_t k = 0; k < evaluator->reference->tape->output_count; k++) {
+            struct ball ball = strip_get(&evaluator->held->outputs[k], lanes[i]);
+            lacks |= ball_is(ball, ABSENT_UNKNOWN) || ball.radius > fabs(ball.head) * most_radius;
+        }
+        if (lacks)
+            lanes[kept++] = lanes[i];
+    }
+    return kept > all_count / 16 ? kept : 0;
+}
+
+static void run_and_hold(struct evaluator *evaluator, const void *const *input_planes,
+                         const uint16_t *lanes, size_t count, bool tracks_covariance)
+{
+    if (count == 0)
+        return;
     struct gathered_inputs gathered;
     gather(evaluator->reference->tape, input_planes, lanes, count, &gathered);
-    enclosure_run_output(evaluator->second, gathered.planes, count, output);
-    return enclosure_output(evaluator->second, output);
+    (tracks_covariance ? enclosure_run : enclosure_run_without_covariance)(evaluator->second,
+                                                                           gathered.planes, count);
+    for (size_t i = 0; i < count; i++)
+        hold(evaluator, lanes[i], evaluator->second, i);
+}
+
+/* Where the first tier has failed at most points of a strip, the better rules may do so too, and
+ * a few of those points show it. */
+static bool sample_needs_covariance(struct evaluator *evaluator, const void *const *input_planes,
+                                    const uint16_t *lanes, size_t count)
+{
+    if (evaluator->recalls || count <= STRIP_POINTS / 2)
+        return false;
+    uint16_t sample[SAMPLE_LANES];
+    for (size_t i = 0; i < SAMPLE_LANES; i++)
+        sample[i] = lanes[i * count / SAMPLE_LANES];
+    run_and_hold(evaluator, input_planes, sample, SAMPLE_LANES, false);
+    return keep_lacking(evaluator, sample, SAMPLE_LANES, 0, TYPE_F32) > SAMPLE_LANES / 2;
+}
+
+/* Better rules are often enough, so only the lanes that they leave with few digits pay for the
+ * covariance. */
+static void hold_second(struct evaluator *evaluator, const void *const *input_planes,
+                        const uint16_t *lanes, size_t count, enum holding holding)
+{
+    const struct reference *reference = evaluator->reference;
+    uint16_t missing[STRIP_POINTS], lacking[STRIP_POINTS];
+    size_t missing_count = 0;
+    for (size_t i = 0; i < count; i++)
+        if (!find_held(evaluator, input_planes, lanes[i], holding))
+            missing[missing_count++] = lanes[i];
+    size_t lacking_count = missing_count;
+    memcpy(lacking, missing, missing_count * sizeof *missing);
+    if (reference->second_has_better_rules &&
+        !sample_needs_covariance(evaluator, input_planes, missing, missing_count)) {
+        run_and_hold(evaluator, input_planes, missing, missing_count, false);
+        lacking_count = keep_lacking(evaluator, lacking, missing_count, missing_count, TYPE_F32);
+    }
+    run_and_hold(evaluator, input_planes, lacking, lacking_count, true);
+
+    struct second_lanes *held = held_by(evaluator);
+    for (size_t i = 0; i < missing_count; i++) {
+        size_t lane = missing[i];
+        held->holdings[lane] = holding;
+        struct ball outputs[TAPE_MAX_OUTPUTS];
+        for (uint32_t k = 0; k < reference->tape->output_count; k++)
+            outputs[k] = strip_get(&held->outputs[k], lane);
+        /* Whether a run gives up on a point depends on its neighbours. */
+        if (!evaluator->recalls && held->endings[lane] != ENDING_UNFINISHED)
+            memo_add(reference->memo, held->input_bits[lane], held->endings[lane], outputs);
+    }
+}
+
+const struct strip *evaluator_run_second(struct evaluator *evaluator,
+                                         const void *const *input_planes, const uint16_t *lanes,
+                                         size_t count, uint32_t output, bool is_optional)
+{
+    if (!evaluator->reference->memo) {
+        struct gathered_inputs gathered;
+        gather(evaluator->reference->tape, input_planes, lanes, count, &gathered);
+        enclosure_run_output(evaluator->second, gathered.planes, count, output);
+        return enclosure_output(evaluator->second, output);
+    }
+    hold_second(evaluator, input_planes, lanes, count, is_optional ? HOLDS_OPTIONAL : HOLDS_RESULT);
+    struct second_lanes *held = evaluator->held;
+    for (size_t i = 0; i < count; i++)
+        strip_set(&held->gathered, i, strip_get(&held->outputs[output], lanes[i]));
+    return &held->gathered;
 }
 
 void evaluator_run_wide(struct evaluator *evaluator, const void *const *input_planes,
@@ -191,19 +352,59 @@ void evaluator_run_wide(struct evaluator *evaluator, const void *const *input_pl
 struct exact *evaluator_start_exact(struct evaluator *evaluator, const void *const *input_planes,
                                     size_t lane)
 {
-    const struct tape *tape = evaluator->reference->tape;
     uint64_t bits[TAPE_MAX_INPUTS];
-    for (uint32_t k = 0; k < tape->input_count; k++)
-        bits[k] = plane_get(tape->inputs[k].type, input_planes[k], lane);
+    point_bits(evaluator->reference->tape, input_planes, lane, bits);
     exact_start(evaluator->exact, bits);
     evaluator->slow_points++;
     return evaluator->exact;
+}
+
+/* Unknown unless the interval is narrow, and far from the ends of a double's range. */
+static struct ball ball_around(const struct interval *x)
+{
+    if (!mpfr_regular_p(lower(x)) || !mpfr_regular_p(upper(x)) ||
+        labs(mpfr_get_exp(lower(x))) > 700)
+        return ball_unknown();
+    MPFR_DECL_INIT(middle, 2 * DBL_MANT_DIG);
+    MPFR_DECL_INIT(rest, 2 * DBL_MANT_DIG);
+    mpfr_set(middle, lower(x), MPFR_RNDD);
+    double head = mpfr_get_d(middle, MPFR_RNDN);
+    mpfr_sub_d(rest, middle, head, MPFR_RNDN); /* exact, and a double */
+    double tail = mpfr_get_d(rest, MPFR_RNDN);
+    mpfr_sub(rest, upper(x), middle, MPFR_RNDU);
+    double radius = mpfr_get_d(rest, MPFR_RNDU);
+    return radius < fabs(head) * 0x1p-20 ? ball_of(head, tail, radius) : ball_unknown();
+}
+
+void evaluator_keep_exact(struct evaluator *evaluator, const void *const *input_planes, size_t lane,
+                          uint32_t output)
+{
+    const struct tape *tape = evaluator->reference->tape;
+    if (!evaluator->reference->memo)
+        return;
+    enum type type = tape->nodes[tape->outputs[output].node].type;
+    struct exact_value value = exact_value(evaluator->exact, output, type);
+    if (value.state != EXACT_ENCLOSED || value.low_bits != value.high_bits)
+        return;
+    struct ball ball = type_is_float(type) ? ball_around(exact_interval(evaluator->exact, output))
+                                           : ball_of_bits(type, value.low_bits);
+    uint64_t bits[TAPE_MAX_INPUTS];
+    point_bits(tape, input_planes, lane, bits);
+    if (ball_is_plain(ball))
+        memo_narrow(evaluator->reference->memo, bits, output, ball);
+}
+
+static void forget_held(struct evaluator *evaluator)
+{
+    if (evaluator->held)
+        memset(evaluator->held->holdings, HOLDS_NOTHING, STRIP_POINTS);
 }
 
 void evaluator_run(struct evaluator *evaluator, const void *const *input_planes, size_t count,
                    const uint8_t *is_skipped, const gint *stop)
 {
     bool may_be_unfinished = evaluator->reference->may_be_unfinished;
+    forget_held(evaluator);
     enclosure_run_except(evaluator->first, input_planes, count,
                          may_be_unfinished ? is_skipped : NULL);
     uint16_t lanes[STRIP_POINTS];
@@ -211,13 +412,12 @@ void evaluator_run(struct evaluator *evaluator, const void *const *input_planes,
     for (size_t lane = 0; may_be_unfinished && lane < count; lane++)
         if (enclosure_ending(evaluator->first, lane) == ENDING_UNKNOWN)
             lanes[lane_count++] = (uint16_t)lane;
-    if (lane_count > 0 && evaluator->second)
-        evaluator_run_second(evaluator, input_planes, lanes, lane_count, 0);
+    if (lane_count > 0)
+        hold_second(evaluator, input_planes, lanes, lane_count, HOLDS_RESULT);
 
     uint64_t wasted = 0;
     for (size_t i = 0; i < lane_count; i++) {
-        enum ending ending =
-            evaluator->second ? enclosure_ending(evaluator->second, i) : ENDING_UNKNOWN;
+        enum ending ending = evaluator->held->endings[lanes[i]];
         bool finishes = ending == ENDING_FINISHED;
         if (ending == ENDING_UNKNOWN && wasted < MOST_WASTED_WORK &&
             !(stop && g_atomic_int_get(stop))) {
@@ -229,6 +429,52 @@ void evaluator_run(struct evaluator *evaluator, const void *const *input_planes,
         if (!finishes)
             enclosure_set_unfinished(evaluator->first, lanes[i]);
     }
+}
+
+void evaluator_run_closely(struct evaluator *evaluator, const void *const *input_planes,
+                           size_t count, const uint8_t *is_skipped, const gint *stop,
+                           enum type type)
+{
+    const struct reference *reference = evaluator->reference;
+    if (!reference->memo) {
+        enclosure_run(evaluator->second ? evaluator->second : evaluator->first, input_planes,
+                      count);
+        return;
+    }
+    evaluator->recalls = true;
+    if (reference->may_be_unfinished)
+        evaluator_run(evaluator, input_planes, count, is_skipped, stop);
+    uint16_t lanes[STRIP_POINTS] = {0};
+    size_t lane_count = 0;
+    for (size_t lane = 0; lane < count; lane++) {
+        /* Only the first tier says where a point is unfinished. */
+        if (reference->may_be_unfinished &&
+            enclosure_ending(evaluator->first, lane) == ENDING_UNFINISHED) {
+            held_by(evaluator)->holdings[lane] = HOLDS_NOTHING;
+            hold(evaluator, lane, evaluator->first, lane);
+        } else if (!find_held(evaluator, input_planes, lane, HOLDS_RESULT)) {
+            lanes[lane_count++] = (uint16_t)lane;
+        }
+    }
+    if (lane_count > 0 && (reference->may_be_unfinished || !reference->second_has_better_rules)) {
+        if (!reference->may_be_unfinished)
+            enclosure_run(evaluator->first, input_planes, count);
+        for (size_t i = 0; i < lane_count; i++)
+            hold(evaluator, lanes[i], evaluator->first, lanes[i]);
+        lane_count = keep_lacking(evaluator, lanes, lane_count, count, type);
+    }
+    hold_second(evaluator, input_planes, lanes, lane_count, HOLDS_RESULT);
+    /* The second may give up on points that the first has seen to finish. */
+    for (size_t lane = 0; reference->may_be_unfinished && lane < count; lane++)
+        if (evaluator->held->endings[lane] == ENDING_UNFINISHED)
+            hold(evaluator, lane, evaluator->first, lane);
+}
+
+const struct strip *evaluator_close_output(const struct evaluator *evaluator, uint32_t output)
+{
+    if (evaluator->reference->memo)
+        return &evaluator->held->outputs[output];
+    return enclosure_output(evaluator->second ? evaluator->second : evaluator->first, output);
 }
 
 static struct ball ball_between(enum type type, uint64_t first_bits, uint64_t last_bits)
@@ -259,5 +505,6 @@ void evaluator_run_span(struct evaluator *evaluator, const void *const *input_pl
         struct bits_range range = evaluator->loops->range(types[k], input_planes[k], count);
         inputs[k] = ball_between(types[k], range.least, range.greatest);
     }
+    forget_held(evaluator);
     enclosure_run_span(evaluator->first, inputs, types);
 }

@@ -5,12 +5,14 @@
 #include "core/eval/ball/enclosure.h"
 #include "core/eval/mpfr/exact.h"
 
-/* Immutable, so threads may share it. */
+/* Immutable but for its memo, so threads may share it. */
 struct reference {
     struct tape *tape; /* lowered and shared */
     struct ball_program *first;
-    struct ball_program *second; /* NULL where it would be no more precise than the first */
+    struct ball_program *second;  /* NULL where it would be no more precise than the first */
+    bool second_has_better_rules; /* and not only covariance */
     bool may_be_unfinished;
+    struct memo *memo; /* of the second program; NULL unless that tracks covariance */
 };
 
 /* With needs_f64, the first tier is already the precise one. */
@@ -22,7 +24,10 @@ struct evaluator {
     const struct reference *reference;
     const struct strip_loops *loops;
     struct enclosure *first, *second;
-    struct enclosure *wide; /* NULL until it is needed */
+    struct enclosure *wide;    /* NULL until it is needed */
+    struct second_lanes *held; /* NULL until a second program with covariance runs */
+    /* Whether it reads the memo. What that holds depends on other threads, so no tally may. */
+    bool recalls;
     enum isa isa;
     struct exact *exact;
     uint64_t slow_points; /* how often it has started MPFR on a point */
@@ -43,13 +48,23 @@ void evaluator_run(struct evaluator *evaluator, const void *const *input_planes,
                    const uint8_t *is_skipped, const gint *stop);
 
 /* One output of the second program, which must exist, at these lanes of the planes. They become
- * lanes 0 to count - 1. */
+ * lanes 0 to count - 1. A long program runs once for all outputs and calls, until the first tier
+ * runs again. A call that other threads may make needless is_optional, and changes no other. */
 const struct strip *evaluator_run_second(struct evaluator *evaluator,
                                          const void *const *input_planes, const uint16_t *lanes,
-                                         size_t count, uint32_t output);
+                                         size_t count, uint32_t output, bool is_optional);
 
-/* The same in wide balls, which have any range and keep the digits that cancel. It costs about as
- * much for each op as the other programs do for ten. */
+/* Like evaluator_run, for a table that shows the digits of this type: it takes each point through
+ * the best tier that it needs, short of wide balls. */
+void evaluator_run_closely(struct evaluator *evaluator, const void *const *input_planes,
+                           size_t count, const uint8_t *is_skipped, const gint *stop,
+                           enum type type);
+
+/* By lane, after evaluator_run_closely. */
+const struct strip *evaluator_close_output(const struct evaluator *evaluator, uint32_t output);
+
+/* Like evaluator_run_second in wide balls, which have any range and keep the digits that cancel. It
+ * costs about as much for each op as the other programs do for ten. */
 void evaluator_run_wide(struct evaluator *evaluator, const void *const *input_planes,
                         const uint16_t *lanes, size_t count, uint32_t output,
                         struct scaled_ball *results);
@@ -57,6 +72,10 @@ void evaluator_run_wide(struct evaluator *evaluator, const void *const *input_pl
 /* Moves MPFR to one lane of the planes. */
 struct exact *evaluator_start_exact(struct evaluator *evaluator, const void *const *input_planes,
                                     size_t lane);
+
+/* Lets a table use what MPFR has found of an output, at the point that it is on. */
+void evaluator_keep_exact(struct evaluator *evaluator, const void *const *input_planes, size_t lane,
+                          uint32_t output);
 
 /* Encloses the outputs of all count points at once, in lane 0 of the first tier. That is tight only
  * where they hardly differ: most of a sweep is NaN, saturated or next to 1. */

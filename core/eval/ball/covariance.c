@@ -15,7 +15,14 @@
  * each diagonal entry, and 2^-51 s^2 for each column to the new one. So H is the matrix that is
  * stored, with its diagonal times a factor that grows with each op.
  *
- * A register may have no row, or its ball may be too wide for one. Its radius is then part of d. */
+ * A register may have no row, or its ball may be too wide for one. Its radius is then part of d.
+ * OP_ANY_WITHIN must never have one, since each reader of it stands for a different error. */
+
+/* As in strip_loops.c. */
+#ifndef __clang__
+#pragma GCC optimize("no-tree-pre")
+#endif
+
 #include "core/eval/ball/covariance.h"
 
 enum {
@@ -370,25 +377,27 @@ VECTORISED static bool widen_by_derivatives(struct linear *l, const struct strip
     const struct strip *first = by[0].ball, *second = by[1].ball;
     double first_sign = by[0].sign, second_sign = by[1].sign;
     uint64_t unbounded = 0;
-#pragma omp simd reduction(| : unbounded)
+#pragma omp simd reduction(+ : unbounded)
     for (size_t i = 0; i < count; i++) {
         struct ball a = strip_get(first, i), b = strip_get(second, i),
                     middle = strip_get(result, i);
-        double x_reach = x->radius[i] * fabs(first_sign),
-               y_reach = y->radius[i] * fabs(second_sign);
-        double underflow = x->radius[i] + y->radius[i] > 0 ? UNDERFLOW_RADIUS : 0.0;
-        double rest =
-            (middle.radius + ball_spread(a) * x_reach + ball_spread(b) * y_reach) * OUTWARD +
-            underflow;
-        double radius = (rest + fabs(a.head) * x_reach + fabs(b.head) * y_reach) * OUTWARD;
+        /* Half of a tiny radius would underflow, so the sign goes with the derivative. */
+        double x_slope = a.head * first_sign, y_slope = b.head * second_sign;
+        double x_radius = x->radius[i], y_radius = y->radius[i];
+        double underflow = x_radius + y_radius > 0 ? UNDERFLOW_RADIUS : 0.0;
+        double rest = (middle.radius + ball_spread(a) * fabs(first_sign) * x_radius +
+                       ball_spread(b) * y_radius) *
+                          OUTWARD +
+                      underflow;
+        double radius = (rest + fabs(x_slope) * x_radius + fabs(y_slope) * y_radius) * OUTWARD;
         double sizes = fabs(x->head[i]) + fabs(y->head[i]) + fabs(middle.head) + radius;
-        bool is_bounded = (sizes < UNBOUNDED) &
-                          ((middle.head != 0) | (radius > 2 * UNDERFLOW_RADIUS) | (underflow == 0));
-        l->slopes[0][i] = a.head * first_sign;
-        l->slopes[1][i] = b.head * second_sign;
-        l->rest[i] = is_bounded ? rest : UNBOUNDED;
+        double clearance = middle.head != 0 ? 1.0 : radius - 2 * underflow;
+        double bound = sizes < UNBOUNDED ? (clearance >= 0 ? rest : UNBOUNDED) : UNBOUNDED;
+        l->slopes[0][i] = x_slope;
+        l->slopes[1][i] = y_slope;
+        l->rest[i] = bound;
         result->radius[i] = radius;
-        unbounded |= is_bounded ? 0 : 1;
+        unbounded += bound == UNBOUNDED ? 1 : 0;
     }
     return unbounded != 0;
 }

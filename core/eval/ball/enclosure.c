@@ -30,7 +30,8 @@ struct enclosure {
     struct paths *paths;
     struct enclosure *prober; /* NULL until it is needed */
     bool is_prober, has_moved_lanes;
-    size_t idle_work; /* ops on slots that did not need them, since lanes last moved */
+    size_t lane_count; /* with which the run started */
+    size_t idle_work;  /* ops on slots that did not need them, since lanes last moved */
     uint8_t slot_of_lane[STRIP_POINTS], lane_of_slot[STRIP_POINTS];
     uint8_t endings[STRIP_POINTS];
 
@@ -163,12 +164,14 @@ static void note_access(struct enclosure *enclosure, uint32_t index, const struc
                         size_t slots, bool is_scalar)
 {
     const struct instruction *step = &enclosure->program->instructions[index];
-    bool stores = step->rule.op == OP_STORE, is_chosen[STRIP_POINTS] = {false};
-    for (size_t i = 0; stores && i < lanes->count; i++)
+    bool stores = step->rule.op == OP_STORE,
+         spares_slots = stores && lanes->count < enclosure->lane_count;
+    bool is_chosen[STRIP_POINTS] = {false};
+    for (size_t i = 0; spares_slots && i < lanes->count; i++)
         is_chosen[enclosure->slot_of_lane[lanes->of[i]]] = true;
     if (is_scalar)
         covariance_note_copy(enclosure->covariance, stores ? step->operands[0] : step->result,
-                             step->operands[stores], slots, stores ? is_chosen : NULL);
+                             step->operands[stores], slots, spares_slots ? is_chosen : NULL);
     else if (!stores)
         covariance_note_change(enclosure->covariance, step->result);
 }
@@ -378,6 +381,7 @@ static void run_regions(struct enclosure *enclosure, size_t first, size_t count,
     if (enclosure->covariance)
         covariance_start(enclosure->covariance);
     struct lanes lanes = lanes_below(count, is_skipped);
+    enclosure->lane_count = lanes.count;
     const uint8_t *endings = paths_run(enclosure->paths, &lanes, 0);
 
     const struct ball_program *program = enclosure->program;
@@ -405,8 +409,8 @@ static void run_straight(struct enclosure *enclosure, size_t count)
             execute(enclosure, enclosure->program->instructions[i], count);
 }
 
-static void run_once(struct enclosure *enclosure, const void *const *input_planes, size_t count,
-                     const uint8_t *is_skipped)
+void enclosure_run_except(struct enclosure *enclosure, const void *const *input_planes,
+                          size_t count, const uint8_t *is_skipped)
 {
     const struct tape *tape = enclosure->program->tape;
     const void *planes[TAPE_MAX_INPUTS];
@@ -423,38 +427,17 @@ static void run_once(struct enclosure *enclosure, const void *const *input_plane
     enclosure->input_planes = NULL;
 }
 
-bool enclosure_has_digits(const struct enclosure *enclosure, size_t count, enum type type)
-{
-    double most_radius = pow(10, -exact_digits(type)) / 4;
-    size_t lacking = 0;
-    for (size_t lane = 0; lane < count; lane++) {
-        bool lacks = false;
-        for (uint32_t k = 0; k < enclosure->program->output_count; k++) {
-            struct ball ball = strip_get(enclosure_output(enclosure, k), lane);
-            lacks |= !(enclosure->unwanted_outputs >> k & 1) &&
-                     (ball_is(ball, ABSENT_UNKNOWN) || ball.radius > fabs(ball.head) * most_radius);
-        }
-        lacking += lacks;
-    }
-    return lacking <= count / 16;
-}
-
-void enclosure_run_except(struct enclosure *enclosure, const void *const *input_planes,
-                          size_t count, const uint8_t *is_skipped)
-{
-    if (enclosure->covariance && enclosure->program->tries_without_it) {
-        struct covariance *covariance = g_steal_pointer(&enclosure->covariance);
-        run_once(enclosure, input_planes, count, is_skipped);
-        enclosure->covariance = covariance;
-        if (enclosure_has_digits(enclosure, count, TYPE_F32))
-            return;
-    }
-    run_once(enclosure, input_planes, count, is_skipped);
-}
-
 void enclosure_run(struct enclosure *enclosure, const void *const *input_planes, size_t count)
 {
     enclosure_run_except(enclosure, input_planes, count, NULL);
+}
+
+void enclosure_run_without_covariance(struct enclosure *enclosure, const void *const *input_planes,
+                                      size_t count)
+{
+    struct covariance *covariance = g_steal_pointer(&enclosure->covariance);
+    enclosure_run(enclosure, input_planes, count);
+    enclosure->covariance = covariance;
 }
 
 void enclosure_run_output(struct enclosure *enclosure, const void *const *input_planes,

@@ -17,6 +17,10 @@ void enclosure_run(struct enclosure *enclosure, const void *const *input_planes,
 void enclosure_run_except(struct enclosure *enclosure, const void *const *input_planes,
                           size_t count, const uint8_t *is_skipped);
 
+/* Like enclosure_run, with the radii that the rules alone give. That costs about a third. */
+void enclosure_run_without_covariance(struct enclosure *enclosure, const void *const *input_planes,
+                                      size_t count);
+
 /* Like enclosure_run, but only this output is then valid. */
 void enclosure_run_output(struct enclosure *enclosure, const void *const *input_planes,
                           size_t count, uint32_t output);
@@ -33,10 +37,6 @@ void enclosure_run_span(struct enclosure *enclosure, const struct ball *inputs,
 
 /* Valid until the next run. */
 const struct strip *enclosure_output(const struct enclosure *enclosure, uint32_t output);
-
-/* Whether the valid outputs have the digits that a table shows of this type, in all but so few
- * lanes that MPFR would cost less than another run. */
-bool enclosure_has_digits(const struct enclosure *enclosure, size_t count, enum type type);
 
 /* Of any run so far: see rules/enclose.h. */
 bool enclosure_may_have_taken_rare_rule(const struct enclosure *enclosure, enum op op);

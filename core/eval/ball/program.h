@@ -17,9 +17,7 @@ struct ball_program {
     struct tape *tape; /* a node for each instruction; NULL if the program is straight */
     uint32_t instruction_count, register_count, input_count, output_count;
     enum type input_types[TAPE_MAX_INPUTS];
-    /* See covariance.h. The program's owner may set these before it is used. With the second, a run
-     * tracks the covariance only after one without it has left an output with few digits. */
-    bool tracks_covariance, tries_without_it;
+    bool tracks_covariance; /* see covariance.h; the program's owner may set it before it is used */
     uint32_t output_registers[TAPE_MAX_OUTPUTS];
     struct instruction instructions[];
 };

@@ -327,7 +327,10 @@ bool midpoint_op(struct midpoints *m, struct number *result, enum op op,
     if (!has_rule(op))
         return false;
     unsigned arity = MIN(op_info(op)->arity, 3U);
-    struct operand x[3] = {{.row = NO_ROW}, {.row = NO_ROW}, {.row = NO_ROW}};
+    static const struct operand lacking = {.row = NO_ROW};
+    struct operand x[3];
+    for (unsigned k = arity; k < 3; k++)
+        x[k] = lacking;
     bool is_inexact = false;
     for (unsigned k = 0; k < arity; k++) {
         const struct number *number = operands[k];

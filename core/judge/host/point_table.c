@@ -107,41 +107,20 @@ struct point_batch {
     struct shown_baseline *shown; /* the first few, in the order of their outputs */
 };
 
-/* Every digit is wanted, so this is the best tier short of MPFR. Only the first says where a point
- * is unfinished, and a second that adds only covariance is seldom needed. */
-static const struct enclosure *run_closest_tier(struct judge *judge, const struct row_strip *strip)
-{
-    struct evaluator *evaluator = strip->evaluator;
-    const struct reference *reference = evaluator->reference;
-    if (!reference->second || !reference->second->tries_without_it ||
-        reference->may_be_unfinished) {
-        row_strip_enclose(judge, strip);
-        if (!reference->second || enclosure_has_digits(evaluator->first, strip->count, strip->type))
-            return evaluator->first;
-    }
-    uint8_t is_unfinished[STRIP_POINTS] = {0};
-    for (size_t i = 0; reference->may_be_unfinished && i < strip->count; i++)
-        is_unfinished[i] = enclosure_ending(evaluator->first, i) == ENDING_UNFINISHED;
-    enclosure_run_except(evaluator->second, strip->baseline_inputs, strip->count, is_unfinished);
-    /* It may give up on points that the first has seen to finish. */
-    for (size_t i = 0; reference->may_be_unfinished && i < strip->count; i++)
-        if (!is_unfinished[i] && enclosure_ending(evaluator->second, i) == ENDING_UNFINISHED)
-            return evaluator->first;
-    return evaluator->second;
-}
-
 /* Keeps the baseline of each output that the strip's evaluator gives, since deciding a row may run
  * that again. */
 static void enclose_closely(struct point_batch *batch, const struct row_strip *strip)
 {
-    const struct enclosure *tier = run_closest_tier(batch->judge, strip);
     const struct judge_config *config = batch->judge->config;
-    batch->exact[strip->output] = *enclosure_output(tier, strip->baseline_output);
+    evaluator_run_closely(strip->evaluator, strip->baseline_inputs, strip->count,
+                          strip->variant->may_be_unfinished ? strip->variant->is_skipped : NULL,
+                          config->stop, strip->type);
+    batch->exact[strip->output] = *evaluator_close_output(strip->evaluator, strip->baseline_output);
     for (size_t row = strip->row + config->target_count;
          strip->variant->baseline && row < config->row_count; row += config->target_count) {
         uint32_t output = (uint32_t)(row / config->target_count);
         if (batch->points.results[row])
-            batch->exact[output] = *enclosure_output(tier, output);
+            batch->exact[output] = *evaluator_close_output(strip->evaluator, output);
     }
 }
 

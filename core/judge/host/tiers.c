@@ -146,10 +146,12 @@ struct verdict judge_scaled(const struct criteria *criteria, enum type type,
 }
 
 static void run_second_tier(const struct judge *judge, const struct row_strip *strip,
-                            const uint16_t *lanes, size_t count, struct verdict *verdicts)
+                            const uint16_t *lanes, size_t count, bool is_optional,
+                            struct verdict *verdicts)
 {
-    const struct strip *exact = evaluator_run_second(strip->evaluator, strip->baseline_inputs,
-                                                     lanes, count, strip->baseline_output);
+    const struct strip *exact =
+        evaluator_run_second(strip->evaluator, strip->baseline_inputs, lanes, count,
+                             strip->baseline_output, is_optional);
     for (size_t i = 0; i < count; i++)
         verdicts[i] =
             judge_point(*strip->criteria, strip_get(exact, i), strip_get(&judge->got, lanes[i]));
@@ -199,7 +201,7 @@ static void escalate(struct judge *judge, const struct row_strip *strip, const s
 
     struct verdict verdicts[STRIP_POINTS];
     if (count > 0 && strip->evaluator->second) {
-        run_second_tier(judge, strip, lanes, count, verdicts);
+        run_second_tier(judge, strip, lanes, count, false, verdicts);
         count = record_decided(judge, verdicts, lanes, count);
     }
     if (count > 0) {
@@ -215,6 +217,8 @@ static void escalate(struct judge *judge, const struct row_strip *strip, const s
             exact_join(point, &neighbours);
             verdict =
                 decide_with_mpfr(point, row_strip_observation(strip, lanes[i]), strip->criteria);
+            evaluator_keep_exact(strip->evaluator, strip->baseline_inputs, lanes[i],
+                                 strip->baseline_output);
         }
         verdicts_set(&judge->verdicts, lanes[i], verdict);
     }
@@ -254,7 +258,7 @@ void row_strip_narrow_errors(struct judge *judge, const struct row_strip *strip,
     if (count == 0)
         return;
     struct verdict verdicts[STRIP_POINTS];
-    run_second_tier(judge, strip, lanes, count, verdicts);
+    run_second_tier(judge, strip, lanes, count, true, verdicts);
     for (size_t i = 0; i < count; i++) {
         struct errors narrower = verdicts[i].errors;
         if (verdict_is_decided(verdicts[i]) && !(verdicts[i].counts & COUNTED_WITHOUT_ERRORS) &&

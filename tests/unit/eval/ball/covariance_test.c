@@ -83,6 +83,22 @@ static void random_chains_enclose_each_end_of_their_input(void **state G_GNUC_UN
     assert_true(narrowed > 500);
 }
 
+/* The root's slope is 2^399, so even the least error of its operand moves it by far more than
+ * underflow could. */
+static void the_least_radius_is_not_lost(void **state G_GNUC_UNUSED)
+{
+    g_autoptr(Tape) tape = tape_create();
+    tape_add_output(tape, "root", unary(tape, OP_SQRT, tape_add_input(tape, "x", TYPE_F64)));
+    struct ball_program *program = program_create(tape, true);
+    program->tracks_covariance = true;
+    struct enclosure *enclosure = enclosure_create(program, isa_best());
+    enclosure_run_span(enclosure, &(struct ball){0x1p-800, 0, 0x1p-1074}, (enum type[]){TYPE_F64});
+    struct ball root = strip_get(enclosure_output(enclosure, 0), 0);
+    assert_true(root.head == 0x1p-400 && root.radius >= 0x1p-675);
+    enclosure_destroy(enclosure);
+    program_destroy(program);
+}
+
 typedef void step_fn(struct tape *tape, uint32_t *u, uint32_t *v);
 
 static void rotate(struct tape *tape, uint32_t *u, uint32_t *v)
@@ -176,11 +192,54 @@ static void loops_lose_only_the_digits_that_they_must(void **state G_GNUC_UNUSED
     }
 }
 
+/* The map loses more digits than a ball has, so a table has them only if it is given MPFR's. The
+ * points are then listed in another order, among some that were never judged. */
+static void a_table_has_what_judging_found(void **state G_GNUC_UNUSED)
+{
+    enum {
+        JUDGED = 8,
+        LISTED = 12
+    };
+    float x[LISTED], reversed[LISTED];
+    int32_t n[LISTED];
+    uint16_t lanes[LISTED];
+    for (size_t lane = 0; lane < LISTED; lane++) {
+        x[lane] = reversed[LISTED - 1 - lane] = 0.1F + (float)lane / 16;
+        n[lane] = 450;
+        lanes[lane] = (uint16_t)lane;
+    }
+    const void *planes[] = {x, n}, *listed_planes[] = {reversed, n};
+    g_autoptr(Tape) tape = loop_of(fold);
+    struct reference *reference = reference_create(tape, false);
+    struct evaluator *judge = evaluator_create(reference, isa_best());
+    evaluator_run_second(judge, planes, lanes, JUDGED, 0, false);
+    for (size_t lane = 0; lane < JUDGED; lane++) {
+        struct exact *exact = evaluator_start_exact(judge, planes, lane);
+        exact_refine(exact);
+        exact_refine(exact);
+        evaluator_keep_exact(judge, planes, lane, 0);
+    }
+
+    struct evaluator *table = evaluator_create(reference, isa_best());
+    evaluator_run_closely(table, listed_planes, LISTED, NULL, NULL, TYPE_F32);
+    for (size_t lane = 0; lane < LISTED; lane++) {
+        struct ball ball = strip_get(evaluator_close_output(table, 0), lane);
+        bool is_narrow = ball_is_plain(ball) && ball.radius < 0x1p-100;
+        assert_int_equal(is_narrow, LISTED - 1 - lane < JUDGED);
+        expect_within(ball, evaluator_start_exact(judge, listed_planes, lane), 0);
+    }
+    evaluator_destroy(table);
+    evaluator_destroy(judge);
+    reference_destroy(reference);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(random_chains_enclose_each_end_of_their_input),
+        cmocka_unit_test(the_least_radius_is_not_lost),
         cmocka_unit_test(loops_lose_only_the_digits_that_they_must),
+        cmocka_unit_test(a_table_has_what_judging_found),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
