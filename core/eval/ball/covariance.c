@@ -353,6 +353,15 @@ static bool find_derivatives(struct covariance *c, enum op op, const struct stri
         apply(c, op == OP_SIN ? OP_COS : OP_SIN, x, x, count, first);
         by[0].sign = op == OP_SIN ? 1 : -1;
         return true;
+    case OP_ERF:
+    case OP_ERFC:
+        apply(c, OP_MUL, x, x, count, first);
+        apply(c, OP_NEG, first, first, count, spare);
+        apply(c, OP_EXP, spare, spare, count, second);
+        c->loops->fill(ball_of(M_2_SQRTPI, 0, 0x1p-52), count, spare);
+        apply(c, OP_MUL, second, spare, count, first);
+        by[0].sign = op == OP_ERF ? 1 : -1;
+        return true;
     case OP_LOG:
         apply(c, OP_DIV, &c->one, x, count, first);
         return true;

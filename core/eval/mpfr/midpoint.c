@@ -41,6 +41,8 @@ static const char *const derivatives[OP_COUNT][2] = {
     [OP_SINH] = {"cosh(x)"},
     [OP_COSH] = {"sinh(x)"},
     [OP_TANH] = {"c = cosh(x); 1 / (c * c)"},
+    [OP_ERF] = {"exp(-x * x) / sqrt(atan(1))"},
+    [OP_ERFC] = {"-exp(-x * x) / sqrt(atan(1))"},
 };
 
 struct midpoints {

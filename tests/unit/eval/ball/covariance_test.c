@@ -30,8 +30,9 @@ static void expect_within(struct ball ball, struct exact *exact, uint32_t output
 static struct tape *random_chain(GRand *random, unsigned length)
 {
     static const enum op ops[] = {
-        OP_ADD, OP_SUB, OP_ADD,   OP_SUB,   OP_MUL,  OP_DIV, OP_SQRT, OP_EXP,      OP_LOG, OP_SIN,
-        OP_COS, OP_NEG, OP_EXPM1, OP_LOG1P, OP_ATAN, OP_ABS, OP_MIN,  OP_COPYSIGN, OP_MAX, OP_WHERE,
+        OP_ADD, OP_SUB,      OP_ADD, OP_SUB,   OP_MUL,   OP_DIV,   OP_SQRT, OP_EXP,
+        OP_LOG, OP_SIN,      OP_COS, OP_NEG,   OP_EXPM1, OP_LOG1P, OP_ATAN, OP_ABS,
+        OP_MIN, OP_COPYSIGN, OP_MAX, OP_WHERE, OP_ERF,   OP_ERFC,
     };
     struct tape *tape = tape_create();
     uint32_t values[TAPE_MAX_OUTPUTS + 1];

@@ -7,6 +7,7 @@
 #include "tests/unit/support/testing.h"
 
 #include <arb.h>
+#include <arb_hypgeom.h>
 
 enum {
     ARB_BITS = 2500
@@ -17,16 +18,17 @@ static const struct {
     void (*unary)(arb_t, const arb_t, slong);
     void (*binary)(arb_t, const arb_t, const arb_t, slong);
 } steps[] = {
-    {OP_ADD, .binary = arb_add},     {OP_SUB, .binary = arb_sub},
-    {OP_MUL, .binary = arb_mul},     {OP_DIV, .binary = arb_div},
-    {OP_HYPOT, .binary = arb_hypot}, {OP_POW, .binary = arb_pow},
-    {OP_SQRT, .unary = arb_sqrt},    {OP_RSQRT, .unary = arb_rsqrt},
-    {OP_EXP, .unary = arb_exp},      {OP_EXPM1, .unary = arb_expm1},
-    {OP_LOG, .unary = arb_log},      {OP_LOG1P, .unary = arb_log1p},
-    {OP_SIN, .unary = arb_sin},      {OP_COS, .unary = arb_cos},
-    {OP_TAN, .unary = arb_tan},      {OP_ATAN, .unary = arb_atan},
-    {OP_SINH, .unary = arb_sinh},    {OP_COSH, .unary = arb_cosh},
-    {OP_TANH, .unary = arb_tanh},    {OP_NEG, .unary = arb_neg_round},
+    {OP_ADD, .binary = arb_add},        {OP_SUB, .binary = arb_sub},
+    {OP_MUL, .binary = arb_mul},        {OP_DIV, .binary = arb_div},
+    {OP_HYPOT, .binary = arb_hypot},    {OP_POW, .binary = arb_pow},
+    {OP_SQRT, .unary = arb_sqrt},       {OP_RSQRT, .unary = arb_rsqrt},
+    {OP_EXP, .unary = arb_exp},         {OP_EXPM1, .unary = arb_expm1},
+    {OP_LOG, .unary = arb_log},         {OP_LOG1P, .unary = arb_log1p},
+    {OP_SIN, .unary = arb_sin},         {OP_COS, .unary = arb_cos},
+    {OP_TAN, .unary = arb_tan},         {OP_ATAN, .unary = arb_atan},
+    {OP_SINH, .unary = arb_sinh},       {OP_COSH, .unary = arb_cosh},
+    {OP_TANH, .unary = arb_tanh},       {OP_NEG, .unary = arb_neg_round},
+    {OP_ERF, .unary = arb_hypgeom_erf}, {OP_ERFC, .unary = arb_hypgeom_erfc},
 };
 
 static void arb_of_node(arb_ptr values, const struct node *node, arb_ptr result)
