@@ -41,6 +41,7 @@ struct evaluation {
     struct scratch *scratch;
     const uint64_t *input_bits;
     uint64_t pass, op_count;
+    mpfr_exp_t binades;          /* see evaluation_binades */
     uint64_t sound_op_count;     /* op_count when the precision ran out; 0 if it has not */
     struct midpoints *midpoints; /* NULL until an op is deep enough */
     struct slot *slots;          /* one for each node */
@@ -96,6 +97,16 @@ static const struct number *number_of_bits(struct evaluation *evaluation, enum t
 static const struct number *value_of(const struct evaluation *evaluation, uint32_t node)
 {
     return evaluation->slots[node].pass == evaluation->pass ? evaluation->slots[node].value : NULL;
+}
+
+static void note_size(struct evaluation *evaluation, const struct number *value)
+{
+    if (value->known != KNOWN_INTERVAL || value->is_pending || interval_sign(&value->interval) == 0)
+        return;
+    const struct interval *x = &value->interval;
+    mpfr_srcptr least = interval_sign(x) > 0 ? lower(x) : upper(x);
+    if (mpfr_regular_p(least))
+        evaluation->binades = MAX(evaluation->binades, ABS(mpfr_get_exp(least)));
 }
 
 static void set_value(struct evaluation *evaluation, uint32_t node, const struct number *value)
@@ -192,6 +203,7 @@ static const struct number *evaluate(struct evaluation *evaluation, uint32_t roo
         const struct number *value = try_node(evaluation, index, &needed);
         if (value) {
             set_value(evaluation, index, value);
+            note_size(evaluation, value);
             release_operands(evaluation, &evaluation->tape->nodes[index]);
             depth--;
         } else {
@@ -427,6 +439,7 @@ void evaluation_start(struct evaluation *evaluation, const uint64_t *input_bits)
     evaluation->outcome = NULL;
     evaluation->scratch->logarithm_count = 0;
     evaluation->op_count = evaluation->sound_op_count = 0;
+    evaluation->binades = 0;
     if (evaluation->midpoints)
         midpoints_start(evaluation->midpoints);
 }
@@ -453,6 +466,11 @@ double evaluation_shortfall(const struct evaluation *evaluation)
     uint64_t all = outcome ? outcome->op_count : evaluation->op_count;
     uint64_t sound = outcome ? outcome->sound_op_count : evaluation->sound_op_count;
     return sound > 0 ? (double)all / (double)sound : 1;
+}
+
+long evaluation_binades(const struct evaluation *evaluation)
+{
+    return evaluation->binades;
 }
 
 static uint32_t fold_node(const struct tape_map *map, const struct node *node)

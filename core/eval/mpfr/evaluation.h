@@ -26,6 +26,9 @@ uint64_t evaluation_op_count(struct evaluation *evaluation);
 /* The ops so far over those that came before the precision ran out; 1 if it has not. */
 double evaluation_shortfall(const struct evaluation *evaluation);
 
+/* How many binades from 1 the largest or smallest value so far is, of those that are not near 0. */
+long evaluation_binades(const struct evaluation *evaluation);
+
 /* A tape with no inputs whose outputs are those at this point, in which each value that is exactly
  * a double or an integer is a constant. Only for a straight tape. Starts the point again. */
 struct tape *evaluation_fold(struct evaluation *evaluation);

@@ -15,9 +15,8 @@ enum {
      * open. Each doubling takes it twice as far, at four to eight times the cost. */
     COSTLY_PRECISION_BITS = 1024,
     MOST_LOOP_WORK = 1 << 21,
-    /* See struct exact_neighbours. Rationals and logarithms have had their turn at this precision.
-     */
-    MOST_FAILURES = 2,
+    MOST_FAILURES = 2, /* see struct exact_neighbours */
+    /* Rationals and logarithms have had their turn at this precision. */
     BRIEF_PRECISION_BITS = 256,
     /* Up to this, a point that is still vague there is tried by algebra. Above it, or with a loop,
      * a tape is too long to try more than once after so many failures. */
@@ -87,10 +86,15 @@ void exact_start(struct exact *exact, const uint64_t *input_bits)
     start_pass(exact, LOWEST_PRECISION_BITS);
 }
 
+static bool has_failed_enough(const struct exact *exact)
+{
+    return exact->neighbours && exact->neighbours->failures >= MOST_FAILURES;
+}
+
 void exact_join(struct exact *exact, struct exact_neighbours *neighbours)
 {
     exact->neighbours = neighbours;
-    if (neighbours->loop_bits > 0 && neighbours->failures < MOST_FAILURES)
+    if (neighbours->loop_bits > 0 && !has_failed_enough(exact))
         start_pass(exact, neighbours->loop_bits);
 }
 
@@ -116,9 +120,15 @@ static void fold_point(struct exact *exact)
     exact->evaluation = evaluation_create(exact->folded, &exact->scratch);
 }
 
-static bool has_failed_enough(const struct exact *exact)
+/* Whether a vague point is likely to stay so, as its neighbours did. A large angle needs all the
+ * bits before its point, and 1 - cos(x) twice the zeros that a small x has after it. */
+static bool seems_undecidable(const struct exact *exact)
 {
-    return exact->neighbours && exact->neighbours->failures >= MOST_FAILURES;
+    long bits = exact->scratch.precision_bits, binades = evaluation_binades(exact->evaluation);
+    bool may_lack_bits =
+        binades < HIGHEST_PRECISION_BITS && bits < LOWEST_PRECISION_BITS + 2 * binades;
+    return has_failed_enough(exact) &&
+           (!exact->is_short || (bits >= BRIEF_PRECISION_BITS && !may_lack_bits));
 }
 
 bool exact_refine(struct exact *exact)
@@ -132,9 +142,11 @@ bool exact_refine(struct exact *exact)
         return false;
     }
     mpfr_prec_t bits = exact->scratch.precision_bits, next = next_precision(exact);
-    if (exact->is_vague && has_failed_enough(exact) &&
-        (bits >= BRIEF_PRECISION_BITS || !exact->is_short))
+    if (exact->is_vague && seems_undecidable(exact)) {
+        /* Another output may yet be refined. */
+        exact->is_vague = false;
         return false;
+    }
     if (exact->is_vague && bits == BRIEF_PRECISION_BITS && exact->is_short)
         fold_point(exact);
     if (exact->neighbours && exact->neighbours->loop_bits == 0 && next > 2 * bits &&
@@ -166,7 +178,8 @@ static void note_range(struct exact *exact, const struct interval *x, enum type 
     mpfr_sub(width, upper(x), lower(x), MPFR_RNDU);
     mpfr_prec_t bits = exact->scratch.precision_bits;
     /* Terms that cancel leave far less than this, and a step or a lost loop leaves more. */
-    if (interval_sign(x) != 0 || !mpfr_regular_p(width) || mpfr_get_exp(width) > -bits / 4) {
+    bool holds_zero = mpfr_sgn(lower(x)) <= 0 && mpfr_sgn(upper(x)) >= 0;
+    if (!holds_zero || !mpfr_regular_p(width) || mpfr_get_exp(width) > -bits / 4) {
         exact->is_vague |= binary_round_end(x, LOWER, type) != binary_round_end(x, UPPER, type);
         return;
     }

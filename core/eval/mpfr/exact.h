@@ -42,7 +42,8 @@ void exact_start(struct exact *exact, const uint64_t *input_bits);
  * fixed place in the domain, so that no result depends on threads or shards. */
 struct exact_neighbours {
     /* Of those where the highest precision left open how the value rounds, as at a step that is met
-     * exactly. After two, the others that are in that state get only a low precision. */
+     * exactly. After two, the others that are in that state get only the precision that the
+     * sizes of their values call for. */
     unsigned failures;
     long loop_bits; /* that the first chaotic loop asked for, and with which the others start */
 };

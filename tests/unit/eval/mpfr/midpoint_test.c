@@ -211,6 +211,47 @@ static void undecidable_neighbours_are_soon_given_up(void **state G_GNUC_UNUSED)
     exact_destroy(of_zero);
 }
 
+/* The values are from mpmath. */
+static void neighbours_leave_a_point_the_bits_that_its_sizes_need(void **state G_GNUC_UNUSED)
+{
+    static const struct {
+        const char *postfix;
+        double value;
+    } cases[] = {
+        {"400 exp sin", -0.18405580487350376},
+        {"1500 exp cos", 0.4266970978813918},
+        {"1e-100 cos 1 - 1e200 * 4.5 * floor", -3},
+        {"1 asin 0 acos - abs", 0},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        g_autoptr(Tape) tape = tape_of_postfix(TYPE_F64, cases[i].postfix);
+        struct exact *exact = exact_create(tape);
+        exact_start(exact, NULL);
+        exact_join(exact, &(struct exact_neighbours){.failures = 2});
+        passes_until_settled(exact, TYPE_F64);
+        struct exact_value value = exact_value(exact, 0, TYPE_F64);
+        assert_int_equal(value.low_bits, bits_of_double(cases[i].value));
+        assert_int_equal(value.high_bits, bits_of_double(cases[i].value));
+        exact_destroy(exact);
+    }
+}
+
+static void giving_up_on_one_output_leaves_the_next_its_precision(void **state G_GNUC_UNUSED)
+{
+    g_autoptr(Tape) tape = tape_create();
+    uint32_t right = unary(tape, OP_ASIN, number(tape, TYPE_F64, 1));
+    uint32_t zero = binary(tape, OP_SUB, right, unary(tape, OP_ACOS, number(tape, TYPE_F64, 0)));
+    tape_add_output(tape, "step", unary(tape, OP_FLOOR, zero));
+    tape_add_output(tape, "zero", zero);
+    struct exact *exact = exact_create(tape);
+    exact_start(exact, NULL);
+    exact_join(exact, &(struct exact_neighbours){.failures = 2});
+    assert_int_equal(passes_until_settled(exact, TYPE_F64), 2);
+    while (exact_value(exact, 1, TYPE_F64).high_bits != 0)
+        assert_true(exact_refine(exact));
+    exact_destroy(exact);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -219,6 +260,8 @@ int main(void)
         cmocka_unit_test(a_chaotic_loop_goes_straight_to_its_precision),
         cmocka_unit_test(a_hidden_zero_takes_the_precision_that_it_needs),
         cmocka_unit_test(undecidable_neighbours_are_soon_given_up),
+        cmocka_unit_test(neighbours_leave_a_point_the_bits_that_its_sizes_need),
+        cmocka_unit_test(giving_up_on_one_output_leaves_the_next_its_precision),
     };
     int failures = cmocka_run_group_tests(tests, NULL, NULL);
     flint_cleanup();
