@@ -278,7 +278,7 @@ t.driver_test("the judge's buffers do not use up the run's open files", function
     for _, limit in ipairs({ "-Sn 48", "-n 48" }) do
         local out = t.path("out" .. limit)
         local run = t.execute({ "sh", "-c", "ulimit " .. limit .. ' && exec "$@"', "sh", t.binary,
-            "run", path, "-o", out, "-t", pocl_target() .. "," .. t.need("vulkan").target,
+            "run", path, "-o", out, "-t", pocl_target() .. "," .. t.software_target("vulkan"),
             "--judge", "device", "--no-images", "-j", 32 })
         t.exits(run, 0)
         t.equal(judged_on({ out = out }, "device"), 1)

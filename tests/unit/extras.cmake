@@ -9,7 +9,6 @@ target_sources(html_page_test PRIVATE unit/output/png/command.c)
 foreach(stem colour picture run ticks words)
   target_sources(png_${stem}_test PRIVATE unit/judge/plot/mock.c)
 endforeach()
-target_compile_definitions(device_allowance_test PRIVATE SOURCE_FOLDER="${PROJECT_SOURCE_DIR}")
 add_dependencies(html_page_test ulpscope)
 add_dependencies(png_run_test ulpscope)
 

@@ -89,8 +89,8 @@ static void *batch_load(const struct batch *batch)
         g_strconcat(prelude, batch->balls.steps->str, allowance_source_text(batch->source),
                     batch->entries->str, NULL);
     assert_true(g_file_set_contents(path, text, -1, NULL));
-    char *words[] = {"cc",          "-shared", "-fPIC", "-w",    "-D_GNU_SOURCE", "-I",
-                     SOURCE_FOLDER, path,      "-o",    library, "-lm",           NULL};
+    char *words[] = {"cc", "-shared", "-fPIC", "-w",    "-D_GNU_SOURCE", "-I",
+                     ".",  path,      "-o",    library, "-lm",           NULL};
     int status = 0;
     assert_true(g_spawn_sync(NULL, words, NULL, G_SPAWN_SEARCH_PATH, NULL, NULL, NULL, NULL,
                              &status, NULL));
