@@ -1,6 +1,7 @@
 #include "core/eval/mpfr/evaluation.h"
 
 #include "core/eval/mpfr/midpoint.h"
+#include "core/eval/symbolic/identities.h"
 #include "core/ir/builder.h"
 #include "core/ir/function.h"
 #include "core/ir/rewrite.h"
@@ -184,8 +185,10 @@ static const struct number *try_node(struct evaluation *evaluation, uint32_t ind
             return NULL;
         if (node->op == OP_WHERE && operands[0]->known == KNOWN_UNDEFINED)
             return operands[0];
-        if (node->op == OP_WHERE && operands[0]->known == KNOWN_BITS) {
-            *needed = node->operands[operands[0]->bits ? 1 : 2];
+        /* A polynomial that may not hold would only widen the value that it stands for. */
+        bool is_known = operands[0]->known == KNOWN_BITS;
+        if ((node->op == OP_WHERE && is_known) || node_guards_identity(node)) {
+            *needed = node->operands[is_known && operands[0]->bits ? 1 : 2];
             return value_of(evaluation, *needed);
         }
     }

@@ -330,6 +330,9 @@ static bool analyse(const struct analysis *analysis)
 
 /* The copy. */
 
+/* Marks each choice between a polynomial and the node that it replaces. */
+static const char identity_file[] = "identity";
+
 static uint32_t both(struct tape *tape, uint32_t a, uint32_t b)
 {
     return a == NO_NODE || a == b ? b : b == NO_NODE ? a : binary(tape, OP_AND, a, b);
@@ -421,7 +424,16 @@ static uint32_t append_node(const struct tape_map *map, const struct node *node)
         guard = both(tape, guard, append_has_sign(tape, node, value));
         value = convert(tape, node->type, value);
     }
-    return guard == NO_NODE ? value : where(tape, guard, value, written);
+    if (guard == NO_NODE)
+        return value;
+    uint32_t choice = where(tape, guard, value, written);
+    tape->nodes[choice].file = identity_file;
+    return choice;
+}
+
+bool node_guards_identity(const struct node *node)
+{
+    return node->op == OP_WHERE && node->file == identity_file;
 }
 
 struct tape *tape_apply_identities(const struct tape *tape)

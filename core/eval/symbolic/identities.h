@@ -9,3 +9,7 @@
  * a short polynomial at the points where that is proved. tape holds primitive ops only, and should
  * be shared. For the reference alone, never for code under test. */
 struct tape *tape_apply_identities(const struct tape *tape);
+
+/* Whether this is a `where` of such a copy whose last operand, the node as it was written, has its
+ * value whatever the condition. */
+bool node_guards_identity(const struct node *node);

@@ -181,6 +181,24 @@ static void a_comparison_counts_as_0_or_1(void **state G_GNUC_UNUSED)
     assert_true(check_against_intervals(random, "x y lt f64 3 / 3 *", 50) > 0);
 }
 
+/* The inner square is 0 in disguise, at the edge of its identity's domain. The outer guard is then
+ * open, and a polynomial that strayed below 0 would take the last root out of its own domain. */
+static void an_open_guard_leaves_the_value_as_written(void **state G_GNUC_UNUSED)
+{
+    g_autoptr(Tape) written =
+        tape_of_postfix(TYPE_F64, "x asin cos 2 pow abs y - asin cos 2 pow sqrt 3 +");
+    g_autoptr(Tape) tape = tape_apply_identities(written);
+    struct exact *exact = exact_create(tape);
+    uint64_t bits[2] = {0};
+    input_bits(tape, -1, 1, bits);
+    exact_start(exact, bits);
+    struct exact_value value = exact_value(exact, 0, TYPE_F32);
+    assert_int_equal(value.state, EXACT_ENCLOSED);
+    assert_int_equal(value.low_bits, 0x40400000);
+    assert_int_equal(value.high_bits, 0x40400000);
+    exact_destroy(exact);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -188,6 +206,7 @@ int main(void)
         cmocka_unit_test(each_holds_only_within_its_domain),
         cmocka_unit_test(random_expressions_keep_their_values),
         cmocka_unit_test(a_comparison_counts_as_0_or_1),
+        cmocka_unit_test(an_open_guard_leaves_the_value_as_written),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
