@@ -10,6 +10,8 @@ enum {
     /* In all of a run's tables that list every point, where a row has one for each target. That is
      * at most about 300 MB. */
     MOST_LISTED_RESULTS = 1 << 21,
+    /* The worst points of so small a case take longer to list than all of them. */
+    ALWAYS_LISTED_POINTS = 256,
 };
 
 enum status run_request_check_for_shards(const struct run_request *request, struct error *err)
@@ -108,7 +110,7 @@ static uint64_t choose_table_points(const struct workload *workload)
     for (guint i = 0; i < sizes->len; i++) {
         struct table_size size = g_array_index(sizes, struct table_size, i);
         if ((results += size.results) > MOST_LISTED_RESULTS)
-            return size.points - 1;
+            return MAX(size.points - 1, ALWAYS_LISTED_POINTS);
     }
     return USUAL_TABLE_POINTS;
 }

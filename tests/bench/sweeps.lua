@@ -53,9 +53,12 @@ local function judging_notes(result)
     return on_device == 0 and notes or ("%s; %d of %d on the device"):format(notes, on_device, all)
 end
 
--- A row for a sweep; row holds its goals and its baseline.
+-- A row for a sweep. row holds its goals and its baseline, which may be a function of the result.
 local function sweep_row(functions, targets, row, ...)
     row.result = sweep(functions, targets, ...)
+    if type(row.baseline) == "function" then
+        row.baseline = row.baseline(row.result)
+    end
     row[1] = table.concat({ title(functions, targets), ... }, " ")
     row.notes = judging_notes(row.result)
     if count_on_device(row.result) > 0 then
@@ -83,21 +86,24 @@ function sweeps.cuda()
         notes = judging_notes(result) }
 end
 
--- OpenCL-CTS would take eight minutes for the 19, so it is timed on three of them and scaled up.
-function sweeps.nineteen()
+-- OpenCL-CTS would take eight minutes for the 19, so it is timed on three of them. That is scaled
+-- to the number of rows that were judged, since GLSL lacks some of the functions.
+local function scaled_cts(result)
     local cts = timing.cts_baseline(THREE)
-    if cts then
-        cts = { name = "OpenCL-CTS, three scaled up", seconds = cts.seconds * #NINETEEN / #THREE }
-    end
+    local rows = #result.summary - #t.rows(result.summary, { status = "unsupported" })
+    return cts and { name = ("OpenCL-CTS, scaled to %d functions"):format(rows),
+        seconds = cts.seconds * rows / #THREE }
+end
+
+function sweeps.nineteen()
     if timing.has("cuda") then
-        sweep_row(NINETEEN, "cuda", { baseline = cts, speed_up = 100 })
-        sweep_row(NINETEEN, ALL_APIS, { seconds = 8,
-            baseline = cts and { name = cts.name .. ", for each API", seconds = 4 * cts.seconds } })
+        sweep_row(NINETEEN, "cuda", { baseline = scaled_cts, speed_up = 100 })
+        sweep_row(NINETEEN, ALL_APIS, { baseline = scaled_cts, speed_up = 100, seconds = 8 })
     end
     for _, target in ipairs({ "opencl", "vulkan", "opengl" }) do
         if timing.has(target) then
-            sweep_row(NINETEEN, target,
-                { baseline = cts, seconds = target == "vulkan" and 3.5 or nil })
+            sweep_row(NINETEEN, target, { baseline = scaled_cts, speed_up = 100,
+                seconds = target == "vulkan" and 3.5 or nil })
         end
     end
 end

@@ -271,14 +271,16 @@ t.driver_test("a software driver is judged on the host unless the device is aske
     t.equal(judged_on(run_on_pocl("auto", ""), "host"), 1)
 end)
 
--- 32 threads have 64 buffers. The first limit can be raised, and the second cannot.
+-- 32 threads have 64 buffers. The first limit can be raised, and the second cannot. A GPU's
+-- driver may need more than the second for itself.
 t.driver_test("the judge's buffers do not use up the run's open files", function()
     local path = t.scenario([[case "c" { expr = function(x) return x + 1 end,
         domain = { x = every(u32, 0, 2^23 - 1) }, tolerance = "equal" }]])
-    for _, limit in ipairs({ "-Sn 48", "-n 48" }) do
+    local vulkan = t.need("vulkan")
+    for _, limit in ipairs({ "-Sn 48", vulkan.kind == "software" and "-n 48" or nil }) do
         local out = t.path("out" .. limit)
         local run = t.execute({ "sh", "-c", "ulimit " .. limit .. ' && exec "$@"', "sh", t.binary,
-            "run", path, "-o", out, "-t", pocl_target() .. "," .. t.software_target("vulkan"),
+            "run", path, "-o", out, "-t", pocl_target() .. "," .. vulkan.target,
             "--judge", "device", "--no-images", "-j", 32 })
         t.exits(run, 0)
         t.equal(judged_on({ out = out }, "device"), 1)

@@ -57,8 +57,8 @@ bool files_allow_open(size_t count)
     struct rlimit limit;
     if (getrlimit(RLIMIT_NOFILE, &limit) != 0)
         return false;
-    limit.rlim_cur = MAX(limit.rlim_cur, count);
-    return setrlimit(RLIMIT_NOFILE, &limit) == 0;
+    limit.rlim_cur = CLAMP(count, limit.rlim_cur, limit.rlim_max);
+    return setrlimit(RLIMIT_NOFILE, &limit) == 0 && limit.rlim_cur >= count;
 }
 
 static int remove_entry(const char *path, const struct stat *status G_GNUC_UNUSED,

@@ -24,7 +24,7 @@ struct file_status file_status_at(int fd, const char *path);
 /* Whether both paths lead to one file. */
 bool file_is_same(const char *path, const char *other_path);
 
-/* Raises the process's limit on open files to count, if it is lower. False if it may not. */
+/* Raises the process's limit on open files towards count. False if it stays below that. */
 bool files_allow_open(size_t count);
 
 /* Removes a temporary folder with all that is in it, as far as it can, and follows no link or

@@ -1,5 +1,6 @@
 /* The worker process. Its main thread, the device thread, reads the requests and is the one that
  * calls the backend; a pool compiles and releases beside it where the backend allows. */
+#include "core/base/os/files.h"
 #include "core/ir/encode.h"
 #include "core/target/worker/protocol.h"
 
@@ -7,6 +8,11 @@
 #include <fenv.h>
 #include <stdio.h>
 #include <unistd.h>
+
+enum {
+    DRIVER_FILES = 1024, /* that a driver may have open beside those of the slots */
+    FILES_PER_SLOT = 8,
+};
 
 /* A kernel under test, or a judge kernel. */
 struct program {
@@ -356,6 +362,8 @@ static void open_device(struct server *server, const struct target *target, cons
     struct error err;
     require_ok(server, choose_device(devices, target, &opened->index, &err), err.message);
     opened->info = g_array_index(devices, struct device_info, opened->index);
+    /* NVIDIA's Vulkan keeps a file open for each fence, and each slot has a fence. */
+    files_allow_open(DRIVER_FILES + (size_t)server->shared.slots.slot_count * FILES_PER_SLOT);
     enum status status =
         server->backend->open(&opened->info, &target->options, &server->shared.slots,
                               &server->device, &opened->setup, &err);
