@@ -83,6 +83,7 @@ t.driver_test("Vulkan's validation layers would report a misuse", function()
     t.contains(log, "VUID-VkFenceCreateInfo-flags-parameter")
 end)
 
+-- Oclgrind can crash when it builds two programs at once, hence the one thread.
 local function under_oclgrind(...)
     if not t.exists(OCLGRIND) then
         t.skip("no Oclgrind")
@@ -95,7 +96,7 @@ local function under_oclgrind(...)
                 domain = { a = every(T, 1, name:find("f") and 1 or 100),
                     b = values(T, { 3, 7, 2 }) },
                 tolerance = "equal" }
-        end]], { "--no-images", "-q", ... },
+        end]], { "--no-images", "-q", "-j", 1, ... },
         { env = { OCL_ICD_VENDORS = t.path("vendors"), OCLGRIND_CHECK_API = "1",
             OCLGRIND_DATA_RACES = "1" } })
 end
