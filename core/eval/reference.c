@@ -337,7 +337,7 @@ const struct strip *evaluator_run_second(struct evaluator *evaluator,
 }
 
 void evaluator_run_wide(struct evaluator *evaluator, const void *const *input_planes,
-                        const uint16_t *lanes, size_t count, uint32_t output,
+                        const uint16_t *lanes, size_t count, uint32_t output, const gint *stop,
                         struct scaled_ball *results)
 {
     const struct reference *reference = evaluator->reference;
@@ -346,7 +346,7 @@ void evaluator_run_wide(struct evaluator *evaluator, const void *const *input_pl
                                            evaluator->isa);
     struct gathered_inputs gathered;
     gather(reference->tape, input_planes, lanes, count, &gathered);
-    enclosure_run_wide(evaluator->wide, gathered.planes, count, output, results);
+    enclosure_run_wide(evaluator->wide, gathered.planes, count, output, stop, results);
 }
 
 struct exact *evaluator_start_exact(struct evaluator *evaluator, const void *const *input_planes,

@@ -66,7 +66,7 @@ const struct strip *evaluator_close_output(const struct evaluator *evaluator, ui
 /* Like evaluator_run_second in wide balls, which have any range and keep the digits that cancel. It
  * costs about as much for each op as the other programs do for ten. */
 void evaluator_run_wide(struct evaluator *evaluator, const void *const *input_planes,
-                        const uint16_t *lanes, size_t count, uint32_t output,
+                        const uint16_t *lanes, size_t count, uint32_t output, const gint *stop,
                         struct scaled_ball *results);
 
 /* Moves MPFR to one lane of the planes. */

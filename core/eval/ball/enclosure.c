@@ -474,7 +474,7 @@ static bool run_wide_lanes(struct enclosure *enclosure, const void *const *input
 }
 
 void enclosure_run_wide(struct enclosure *enclosure, const void *const *input_planes, size_t count,
-                        uint32_t output, struct scaled_ball *results)
+                        uint32_t output, const gint *stop, struct scaled_ball *results)
 {
     if (!enclosure->wide)
         enclosure->wide = wide_lanes_create(enclosure->loops);
@@ -485,7 +485,8 @@ void enclosure_run_wide(struct enclosure *enclosure, const void *const *input_pl
         most = MIN(most, paths_lane_count(enclosure->paths));
     /* A loop that is too long for some points is likely to be so for their neighbours. */
     size_t done = 0;
-    for (bool is_useful = true; is_useful && done < count; done += MIN(count - done, most))
+    for (bool is_useful = true; is_useful && done < count && !(stop && g_atomic_int_get(stop));
+         done += MIN(count - done, most))
         is_useful = run_wide_lanes(enclosure, input_planes, done, MIN(count - done, most), output,
                                    results) ||
                     !wide_lanes_are_spent(enclosure->wide);

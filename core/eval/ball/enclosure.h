@@ -26,10 +26,10 @@ void enclosure_run_output(struct enclosure *enclosure, const void *const *input_
                           size_t count, uint32_t output);
 
 /* Encloses one output in wide balls, and stores a result for each point. An enclosure
- * that has done so serves for nothing else.
- */
+ * that has done so serves for nothing else. Once stop, which may be NULL, is set, the points left
+ * are unknown. */
 void enclosure_run_wide(struct enclosure *enclosure, const void *const *input_planes, size_t count,
-                        uint32_t output, struct scaled_ball *results);
+                        uint32_t output, const gint *stop, struct scaled_ball *results);
 
 /* Encloses in lane 0 the results of all the points whose inputs lie within these balls. */
 void enclosure_run_span(struct enclosure *enclosure, const struct ball *inputs,

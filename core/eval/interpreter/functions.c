@@ -140,7 +140,7 @@ static void round_open(struct evaluator *evaluator, enum op op, enum type type,
     const struct tape *tape = evaluator->reference->tape;
     struct scaled_ball wide[STRIP_POINTS];
     if (type == TYPE_F64)
-        evaluator_run_wide(evaluator, operands, lanes, count, 0, wide);
+        evaluator_run_wide(evaluator, operands, lanes, count, 0, NULL, wide);
     for (size_t i = 0; i < count; i++) {
         struct rounded rounded = {0, false};
         if (type == TYPE_F64)

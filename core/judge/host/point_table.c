@@ -71,7 +71,8 @@ struct shown_baseline {
 };
 
 static void describe_baseline(const struct row_strip *strip, const struct strip *exact,
-                              struct point_result *const *lines, struct shown_baseline *shown)
+                              struct point_result *const *lines, const gint *stop,
+                              struct shown_baseline *shown)
 {
     *shown = (struct shown_baseline){.strip = *strip};
     uint16_t lanes[STRIP_POINTS];
@@ -87,7 +88,7 @@ static void describe_baseline(const struct row_strip *strip, const struct strip 
     struct scaled_ball wide[STRIP_POINTS];
     if (count > 0)
         evaluator_run_wide(strip->evaluator, strip->baseline_inputs, lanes, count,
-                           strip->baseline_output, wide);
+                           strip->baseline_output, stop, wide);
     for (size_t k = 0; k < count; k++)
         shown->is_open[lanes[k]] = !describe_ball(strip->type, wide[k], lines[lanes[k]]);
 }
@@ -188,7 +189,7 @@ static void batch_describe(struct point_batch *batch)
             if (!has_baseline[output] && config->spec->baseline != BASELINE_SAME_TARGET &&
                 strip.variant == judge_shown_variant(judge, points, output)) {
                 describe_baseline(&strip, &batch->exact[output], batch->lines[output],
-                                  &batch->shown[shown_count++]);
+                                  batch->judge->config->stop, &batch->shown[shown_count++]);
                 has_baseline[output] = true;
             }
             describe_errors(batch, &strip);

@@ -162,7 +162,7 @@ static void run_wide_tier(const struct judge *judge, const struct row_strip *str
 {
     struct scaled_ball exact[STRIP_POINTS];
     evaluator_run_wide(strip->evaluator, strip->baseline_inputs, lanes, count,
-                       strip->baseline_output, exact);
+                       strip->baseline_output, judge->config->stop, exact);
     for (size_t i = 0; i < count; i++)
         verdicts[i] =
             judge_scaled(strip->criteria, strip->type, exact[i], strip_get(&judge->got, lanes[i]));

@@ -296,7 +296,7 @@ static bool compare_tiers(GRand *random, struct evaluator *evaluator, const stru
     if (is_wide) {
         struct scaled_ball wide;
         evaluator_run_wide(evaluator, sample_planes(sample), &(uint16_t){(uint16_t)lane}, 1, output,
-                           &wide);
+                           NULL, &wide);
         fast = judge_scaled(&criteria, type, wide, got);
         ball = wide.ball;
     }

@@ -91,7 +91,7 @@ static const char *dissenter(struct evaluator *evaluator, const struct sample *s
         return "the precise program";
     struct scaled_ball wide;
     evaluator_run_wide(evaluator, sample_planes(sample), &(uint16_t){(uint16_t)lane}, 1, output,
-                       &wide);
+                       NULL, &wide);
     if (!scaled_ball_agrees(wide, answer))
         return "the wide tier";
     enum exact_state state = exact_value(evaluator->exact, output, TYPE_F64).state;

@@ -175,7 +175,8 @@ static size_t check_wide(const struct sample *sample)
         lanes[i] = (uint16_t)i;
     uint32_t output = sample->tape->output_count - 1;
     struct scaled_ball results[STRIP_POINTS];
-    evaluator_run_wide(evaluator, sample_planes(sample), lanes, sample->count, output, results);
+    evaluator_run_wide(evaluator, sample_planes(sample), lanes, sample->count, output, NULL,
+                       results);
     size_t precise = 0;
     for (size_t i = 0; i < sample->count; i++) {
         struct ball ball = results[i].ball;
